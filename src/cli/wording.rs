@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use crate::report::Report;
+use crate::text::pattern;
 
 /// Each name as an agent reads it, and as a person in a shell does. Longer names come first.
 const NAMES: &[(&str, &str)] = &[
@@ -57,8 +58,7 @@ static NAME: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A call such as `simulator(action: "boot", device: "X")`.
 static CALL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"\b(report|status|simulator)\(((?:\w+: (?:"[^"]*"|\d+)(?:, )?)+)\)"#)
-        .expect("the pattern is a valid constant")
+    pattern(r#"\b(report|status|simulator)\(((?:\w+: (?:"[^"]*"|\d+)(?:, )?)+)\)"#)
 });
 
 pub fn for_shell(message: &str) -> String {

@@ -9,6 +9,11 @@ use regex::Regex;
 
 const SUGGESTIONS: usize = 8;
 
+/// Compiles a regular expression that is written in this crate. Never give it input.
+pub fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is a valid constant")
+}
+
 /// Removes escape sequences and control codes, keeping line feeds and tabs. A title or link that
 /// its line does not terminate loses only its opening, so it cannot swallow the text after it.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -19,7 +24,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
             r"\x1b[ -/]*[0-~]",
             r"[\x00-\x08\x0b-\x1f\x7f-\x9f]",
         ];
-        Regex::new(&codes.join("|")).expect("the pattern is valid")
+        pattern(&codes.join("|"))
     });
     if !text.contains(|c: char| c.is_control() && c != '\n' && c != '\t') {
         return Cow::Borrowed(text);

@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use roxmltree::Node;
 
-static SETTING: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\$[({]([A-Za-z0-9_]+)[)}]").expect("the pattern is a valid constant")
-});
+use crate::text::pattern;
+
+static SETTING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$[({]([A-Za-z0-9_]+)[)}]"));
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RunAction {

@@ -8,11 +8,11 @@ use regex::Regex;
 use super::paths::read_text;
 use crate::apple::swift_source;
 use crate::model::Platform;
+use crate::text::pattern;
 
 static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
     let calls = "Package|testTarget|library|executable|iOS|macOS|tvOS|visionOS|watchOS";
-    Regex::new(&format!(r#"(?-u:\b)({calls})[ \t]*\([ \t\r\n]*(?:name:[ \t\r\n]*"([^"\\]+)")?"#))
-        .expect("the pattern is a valid constant")
+    pattern(&format!(r#"(?-u:\b)({calls})[ \t]*\([ \t\r\n]*(?:name:[ \t\r\n]*"([^"\\]+)")?"#))
 });
 
 #[derive(Clone, Debug, Default)]

@@ -8,6 +8,7 @@ use regex::Regex;
 
 use super::paths::{normalized, read_text};
 use crate::apple::swift_source::Source;
+use crate::text::pattern;
 
 /// Where SwiftPM looks for the folder of a target that has no `path`.
 const USUAL_FOLDERS: [&str; 6] = ["Tests", "Sources", "Source", "src", "srcs", "Plugins"];
@@ -50,8 +51,7 @@ impl PackageTargets {
 
     fn parse(text: &str, folder: &Path) -> Self {
         static CALL: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"\.(testTarget|target|executableTarget|macro|plugin)[ \t]*\(")
-                .expect("the pattern is valid")
+            pattern(r"\.(testTarget|target|executableTarget|macro|plugin)[ \t]*\(")
         });
         let source = Source::new(text);
         let mut package = Self { folder: folder.to_owned(), ..Self::default() };

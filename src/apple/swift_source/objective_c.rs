@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::declarations::{Declaration, DeclarationKind};
 use super::source::Source;
+use crate::text::pattern;
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| {
     let words = [
@@ -15,7 +16,7 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| {
         r"- *\( *void *\) *(?<method>NAME)[ \n;]*\{",
         r"@end|# *(?:if|endif)",
     ];
-    Regex::new(&words.join("|").replace("NAME", "[0-9A-Za-z_]+")).expect("the pattern is valid")
+    pattern(&words.join("|").replace("NAME", "[0-9A-Za-z_]+"))
 });
 
 /// A method's name has no parentheses. A class whose interface is in a header is taken for a test

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::source::Source;
+use crate::text::pattern;
 
 /// How many of the `#if` blocks around a preview are looked at.
 const MAX_NESTING: usize = 16;
@@ -46,8 +47,7 @@ pub fn definitions(source: &Source) -> Vec<Definition> {
     static START: LazyLock<Regex> = LazyLock::new(|| {
         let provider =
             r"(?:struct|class|enum|extension)\s[^{}]*[:,]\s*(?:SwiftUI\.)?PreviewProvider\s*[,{]";
-        Regex::new(&format!(r"#(?:Preview|if|elseif|else|endif)\b|\b{provider}"))
-            .expect("the pattern is valid")
+        pattern(&format!(r"#(?:Preview|if|elseif|else|endif)\b|\b{provider}"))
     });
     let code = &source.code;
     let mut found = Vec::new();

@@ -9,7 +9,7 @@ use super::screen::wording::one_line;
 use super::secrets::Secrets;
 use super::step::Step;
 use crate::model::{Diagnostic, Doubt, Evidence, Excerpt, Outcome};
-use crate::text;
+use crate::text::{self, pattern};
 
 const MOST_ERROR_LINES: usize = 3;
 
@@ -46,10 +46,8 @@ pub fn evidence(stop: Option<Stop>, step: &str, crash: Option<Diagnostic>) -> Ev
 
 /// The lines of a console that speak of trouble. They never change a verdict.
 pub fn console_errors(console: &[String]) -> Option<Excerpt> {
-    static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u:error|exception|\bfault\b|\bfail(ed|ure)\b)")
-            .expect("the pattern is valid")
-    });
+    static TROUBLE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i-u:error|exception|\bfault\b|\bfail(ed|ure)\b)"));
     let errors: Vec<&String> = console.iter().filter(|line| TROUBLE.is_match(line)).collect();
     let title = match errors.len() {
         0 => return None,

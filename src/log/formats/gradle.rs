@@ -11,6 +11,7 @@ use super::effect::Effect;
 use crate::log::diagnostics::Diagnostics;
 use crate::log::margin;
 use crate::log::message::{Message, Place, Severity};
+use crate::text::pattern;
 
 #[derive(Debug, Default)]
 pub struct Gradle {
@@ -61,8 +62,7 @@ impl Gradle {
     /// `e: file:///a/B.kt:12:5 text`, or `e: /a/B.kt: (12, 5): text` before Kotlin 1.8.
     fn compiler_message(&self, line: &str, diagnostics: &mut Diagnostics) -> bool {
         static PLACED: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^(?:file://)?(/.+?)(?::|: \()([0-9]+)(?::|, )([0-9]+)\)?:? (.*)")
-                .expect("the pattern is valid")
+            pattern(r"^(?:file://)?(/.+?)(?::|: \()([0-9]+)(?::|, )([0-9]+)\)?:? (.*)")
         });
         let (severity, text) = match line.as_bytes() {
             [b'e', b':', b' ', ..] => (Severity::Error, &line[3..]),

@@ -7,6 +7,7 @@ use regex::Regex;
 use super::effect::Effect;
 use crate::log::diagnostics::Diagnostics;
 use crate::log::margin;
+use crate::text::pattern;
 
 /// An error inside another has its quotation marks escaped.
 const QUOTES: [(&str, &str); 4] =
@@ -38,12 +39,12 @@ impl NsError {
 /// The descriptions, reasons and recovery suggestions of an error and of those inside it.
 fn sentences(line: &str) -> impl Iterator<Item = &str> {
     static START: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"NSLocalized(?:Description|FailureReason|RecoverySuggestion) ?= ?|Code=-?[0-9]+ \\*""#)
-            .expect("the pattern is valid")
+        pattern(
+            r#"NSLocalized(?:Description|FailureReason|RecoverySuggestion) ?= ?|Code=-?[0-9]+ \\*""#,
+        )
     });
-    static END: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#", (?:[A-Za-z_]+=|$)|\}|\\*" UserInfo=|;$"#).expect("the pattern is valid")
-    });
+    static END: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#", (?:[A-Za-z_]+=|$)|\}|\\*" UserInfo=|;$"#));
     let values = START.split(line).skip(1).filter_map(|rest| END.split(rest).next());
     let values = values.map(|value| match value.matches('"').count() % 2 {
         1 => value.trim_end_matches(['"', '\\']),

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::os::file;
+use crate::text::pattern;
 
 /// A string on one line, a word, or any other visible character.
 static TOKEN: LazyLock<Regex> =
@@ -103,10 +104,6 @@ pub fn is_test(code: &str) -> bool {
 
 fn tokens(code: &str) -> impl Iterator<Item = &str> {
     TOKEN.find_iter(code).map(|token| token.as_str())
-}
-
-pub(super) fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is a valid constant")
 }
 
 const MAX_FILE_BYTES: u64 = 16 << 20;

@@ -10,10 +10,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
-use super::content::{Digest, pattern};
+use super::content::{Digest, read};
 use crate::apple::project_files;
 use crate::model::project_folder;
 use crate::project::repository::checkout_root;
+use crate::text::pattern;
 
 const DEFINING_FILES: [&str; 4] =
     ["project.pbxproj", "project.xcproj", "contents.xcworkspacedata", "Package.swift"];
@@ -52,9 +53,7 @@ impl Definitions {
                 continue;
             };
             let folder = project_folder(&member);
-            let own = DEFINING_FILES
-                .iter()
-                .filter_map(|name| crate::project::sources::content::read(&member.join(name)));
+            let own = DEFINING_FILES.iter().filter_map(|name| read(&member.join(name)));
             let own = own.collect::<String>();
             if own.is_empty() && folder == project {
                 continue;

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
+use crate::text::pattern;
+
 /// One reading of a name.
 #[derive(Debug, PartialEq)]
 pub enum Spelling {
@@ -27,10 +29,8 @@ pub fn readings(name: &str) -> Vec<Spelling> {
 }
 
 fn readings_of(name: &str) -> Vec<Spelling> {
-    static FILE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(.+\.(?:swift|mm?))(?::([0-9]{1,9}))?(?::[0-9]+)?:?$")
-            .expect("the pattern is valid")
-    });
+    static FILE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^(.+\.(?:swift|mm?))(?::([0-9]{1,9}))?(?::[0-9]+)?:?$"));
     let mut readings = Vec::new();
     let unquoted = ["\"\"", "''"]
         .iter()

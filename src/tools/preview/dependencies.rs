@@ -9,6 +9,7 @@ use regex::Regex;
 
 use crate::apple::swift_source;
 use crate::project::sources;
+use crate::text::pattern;
 
 /// Besides Swift, the kinds of file that can name a Swift type.
 const EXTENSIONS: &str = "swift m mm h storyboard xib";
@@ -18,7 +19,7 @@ static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
     let global = r"^(?:[@a-z][^\n{]* )?(?:func|var|let|macro|operator) ";
     let named =
         r"(?-u:\b)(struct|class|enum|actor|protocol|typealias|extension) +`?([^ \r\n:<.{(=`]+)";
-    Regex::new(&format!("(?m){global}|{named}")).expect("the pattern is a valid constant")
+    pattern(&format!("(?m){global}|{named}"))
 });
 
 struct SourceFile {

@@ -8,13 +8,13 @@ use regex::Regex;
 use super::contents::{SourceRule, Spec};
 use crate::apple::project_files::paths::{normalized, read_text};
 use crate::apple::swift_source;
+use crate::text::pattern;
 
 /// One string, or a list of nothing but strings. A list with `.glob(excluding:)` does not match.
 const STRING: &str = r#""(?:[^"\\\n]|\\.)*""#;
 
 static SOURCES: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!(r"(?-u:\b)sources:\s*({STRING}|\[(?:\s*{STRING}\s*,?)+\s*\])\s*[,)]"))
-        .expect("the pattern is a valid constant")
+    pattern(&format!(r"(?-u:\b)sources:\s*({STRING}|\[(?:\s*{STRING}\s*,?)+\s*\])\s*[,)]"))
 });
 
 /// `None` for an ordinary source file of the same name.
