@@ -3,12 +3,11 @@
 //! If the selection differs later, a person or agent chose it. The record is kept on disk, since the project
 //! stays open after this process ends.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::os::{cache, file};
+use crate::os::cache::{self, JsonFile};
 
 /// The number is the format's version.
 const FOLDER: &str = "opened-1";
@@ -22,18 +21,16 @@ pub struct AutomaticSelection {
 
 impl AutomaticSelection {
     pub fn load(project: &Path) -> Option<Self> {
-        serde_json::from_slice(&record_path(project).and_then(file::read).ok()?).ok()
+        record(project).load()
     }
 
     /// A failed write is ignored: without the record, the current selection counts as deliberate.
     pub fn store(&self, project: &Path) {
-        if let (Ok(path), Ok(json)) = (record_path(project), serde_json::to_vec(self)) {
-            let _ = cache::write(&path, &json);
-        }
+        let _ = record(project).store(self);
     }
 
     pub fn forget(project: &Path) {
-        let _ = record_path(project).and_then(std::fs::remove_file);
+        record(project).remove();
     }
 
     pub fn has_scheme(&self, active: Option<&str>) -> bool {
@@ -41,6 +38,6 @@ impl AutomaticSelection {
     }
 }
 
-fn record_path(project: &Path) -> io::Result<PathBuf> {
-    Ok(cache::folder(FOLDER)?.join(cache::name_for(project)))
+fn record(project: &Path) -> JsonFile {
+    JsonFile::new(FOLDER, cache::name_for(project))
 }

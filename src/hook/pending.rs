@@ -13,7 +13,7 @@ use super::build::Build;
 use super::event::Event;
 use crate::evidence::earlier_results::EarlierResults;
 use crate::history::{self, JobEntry, Recorder, State};
-use crate::os::cache;
+use crate::os::cache::{self, JsonFile};
 
 const CALL_FILE: &str = "hook.json";
 
@@ -34,8 +34,7 @@ pub fn open(event: &Event, build: &Build) -> Option<Recorder> {
     let leftovers = EarlierResults::find(&build.call, &folder);
     let pending =
         PendingCall { agent: agent(event), call: event.tool_use_id.clone(), folder, leftovers };
-    let pending = serde_json::to_vec(&pending).ok()?;
-    cache::write(&recorder.folder().join(CALL_FILE), &pending).ok()?;
+    JsonFile::at(recorder.folder().join(CALL_FILE)).store(&pending).ok()?;
     let _ = marker(event).and_then(|marker| cache::write(&marker, b""));
     recorder.step("In the agent's shell, or awaiting permission");
     Some(recorder)
@@ -77,8 +76,8 @@ pub fn close_earlier(event: &Event) {
 /// The stored call of `entry`, if that is an unfinished job of the event's agent.
 fn pending_call(entry: &JobEntry, event: &Event) -> Option<PendingCall> {
     entry.detached_until.filter(|_| entry.ending.is_none())?;
-    let pending = std::fs::read(history::job_folder(entry.id).ok()?.join(CALL_FILE)).ok()?;
-    let pending: PendingCall = serde_json::from_slice(&pending).ok()?;
+    let pending: PendingCall =
+        JsonFile::at(history::job_folder(entry.id).ok()?.join(CALL_FILE)).load()?;
     (pending.agent == agent(event)).then_some(pending)
 }
 

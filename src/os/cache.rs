@@ -5,6 +5,11 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::file;
+
 const PRIVATE: u32 = 0o700;
 
 pub fn home() -> Option<PathBuf> {
@@ -21,8 +26,7 @@ pub fn expand_home(path: &Path) -> PathBuf {
 
 /// A folder of our cache. It may not exist yet.
 pub fn folder(name: &str) -> io::Result<PathBuf> {
-    let home = home().ok_or_else(|| io::Error::other("HOME is not set"))?;
-    Ok(home.join("Library/Caches/xcproof").join(name))
+    Ok(home().ok_or_else(no_home)?.join("Library/Caches/xcproof").join(name))
 }
 
 /// Creates a folder that only this user can enter. It fails if the folder exists.
@@ -51,6 +55,36 @@ pub fn write(path: &Path, contents: &[u8]) -> io::Result<()> {
     file.write_all(contents)?;
     file.persist(path)?;
     Ok(())
+}
+
+/// A small record on disk. One that is missing or damaged loads as `None`.
+pub struct JsonFile(Option<PathBuf>);
+
+impl JsonFile {
+    /// The file `name` in a [`folder`] of the cache.
+    pub fn new(folder_name: &str, name: impl AsRef<Path>) -> Self {
+        Self(folder(folder_name).ok().map(|folder| folder.join(name)))
+    }
+
+    pub fn at(path: PathBuf) -> Self {
+        Self(Some(path))
+    }
+
+    pub fn load<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_slice(&file::read(self.0.as_ref()?).ok()?).ok()
+    }
+
+    pub fn store(&self, value: &(impl Serialize + ?Sized)) -> io::Result<()> {
+        write(self.0.as_ref().ok_or_else(no_home)?, &serde_json::to_vec(value)?)
+    }
+
+    pub fn remove(&self) {
+        let _ = self.0.as_ref().map(std::fs::remove_file);
+    }
+}
+
+fn no_home() -> io::Error {
+    io::Error::other("HOME is not set")
 }
 
 /// A file name for `key`. A new Rust release may change it, which only costs a cache miss.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::os::{cache, file};
+use crate::os::cache::{self, JsonFile};
 
 const FOLDER: &str = "own-simulators-1";
 
@@ -20,15 +20,14 @@ struct Record {
 pub fn owners() -> BTreeMap<String, PathBuf> {
     let files = cache::folder(FOLDER).and_then(std::fs::read_dir).into_iter().flatten().flatten();
     let read = |entry: std::fs::DirEntry| {
-        let record: Record = serde_json::from_slice(&file::read(entry.path()).ok()?).ok()?;
+        let record: Record = JsonFile::at(entry.path()).load()?;
         Some((entry.file_name().into_string().ok()?, record.checkout))
     };
     files.filter_map(read).collect()
 }
 
 pub fn add(udid: &str, checkout: &Path) -> io::Result<()> {
-    let json = serde_json::to_vec(&Record { checkout: checkout.to_owned() })?;
-    cache::write(&cache::folder(FOLDER)?.join(udid), &json)
+    JsonFile::new(FOLDER, udid).store(&Record { checkout: checkout.to_owned() })
 }
 
 pub fn remove(udid: &str) -> io::Result<()> {

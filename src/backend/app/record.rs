@@ -1,13 +1,12 @@
 //! Which app a job was about, for later calls and other processes.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::history;
 use crate::job::Job;
-use crate::os::{cache, file};
+use crate::os::cache::JsonFile;
 
 const IN_JOB: &str = "app.json";
 
@@ -25,7 +24,7 @@ pub struct AppRecord {
 impl AppRecord {
     /// The app that `run` last launched on a simulator. It may have ended.
     pub fn last_launched(udid: &str) -> Option<Self> {
-        Self::read(&launch_path(udid).ok()?)
+        last_launch(udid).load()
     }
 
     pub fn of_job(job: u64) -> Option<Self> {
@@ -33,7 +32,7 @@ impl AppRecord {
     }
 
     pub fn in_folder(job_folder: &Path) -> Option<Self> {
-        Self::read(&job_folder.join(IN_JOB))
+        JsonFile::at(job_folder.join(IN_JOB)).load()
     }
 
     /// Records the app that `job` has just launched.
@@ -42,26 +41,18 @@ impl AppRecord {
         let app =
             Self { udid: udid.to_owned(), pid, name: name.to_owned(), launch_job: Some(job.id) };
         app.store(&job.folder());
-        launch_path(udid).iter().for_each(|path| app.write(path));
+        let _ = last_launch(udid).store(&app);
     }
 
     pub fn forget_launch(&self) {
-        let _ = launch_path(&self.udid).and_then(std::fs::remove_file);
+        last_launch(&self.udid).remove();
     }
 
     pub fn store(&self, job_folder: &Path) {
-        self.write(&job_folder.join(IN_JOB));
-    }
-
-    fn read(path: &Path) -> Option<Self> {
-        serde_json::from_slice(&file::read(path).ok()?).ok()
-    }
-
-    fn write(&self, path: &Path) {
-        let _ = serde_json::to_vec(self).map(|json| cache::write(path, &json));
+        let _ = JsonFile::at(job_folder.join(IN_JOB)).store(self);
     }
 }
 
-fn launch_path(udid: &str) -> io::Result<PathBuf> {
-    Ok(cache::folder("ui-1")?.join(format!("{udid}.app.json")))
+fn last_launch(udid: &str) -> JsonFile {
+    JsonFile::new("ui-1", format!("{udid}.app.json"))
 }

@@ -11,7 +11,7 @@ use crate::apple::Toolchain;
 use crate::apple::project_files::{self, ProjectFile, Scheme, Target};
 use crate::apple::xcodebuild::{self, Listed};
 use crate::model::Project;
-use crate::os::{cache, file};
+use crate::os::cache::{self, JsonFile};
 use crate::project::choice::Catalog;
 
 /// The number is the format's version.
@@ -106,22 +106,17 @@ impl<'a> Lookup<'a> {
     }
 
     fn recall<T: DeserializeOwned>(&self, question: &str, state: impl Hash) -> Option<T> {
-        let json = file::read(self.cache_file(question)?).ok()?;
-        let (stamp, answer): (String, T) = serde_json::from_slice(&json).ok()?;
+        let (stamp, answer): (String, T) = self.cache_file(question).load()?;
         (stamp == self.stamp(state)).then_some(answer)
     }
 
     fn remember(&self, question: &str, state: impl Hash, answer: &impl Serialize) {
-        if let (Some(file), Ok(json)) =
-            (self.cache_file(question), serde_json::to_vec(&(self.stamp(state), answer)))
-        {
-            let _ = cache::write(&file, &json);
-        }
+        let _ = self.cache_file(question).store(&(self.stamp(state), answer));
     }
 
     /// One file for each question, so that a new answer replaces the old.
-    fn cache_file(&self, question: &str) -> Option<std::path::PathBuf> {
-        Some(cache::folder(FOLDER).ok()?.join(cache::name_for((&self.project.path, question))))
+    fn cache_file(&self, question: &str) -> JsonFile {
+        JsonFile::new(FOLDER, cache::name_for((&self.project.path, question)))
     }
 
     fn stamp(&self, state: impl Hash) -> String {

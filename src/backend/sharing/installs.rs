@@ -1,12 +1,11 @@
 //! The record of which checkout installed each app on a simulator.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::Doubt;
-use crate::os::{cache, file};
+use crate::os::cache::JsonFile;
 
 const MAX_INSTALLS: usize = 200;
 
@@ -30,7 +29,7 @@ impl Install {
             .retain(|earlier| !(earlier.checkout == self.checkout && earlier.is_same_app(&self)));
         installs.push(self);
         let newest = &installs[installs.len().saturating_sub(MAX_INSTALLS)..];
-        let _ = path(udid).and_then(|path| cache::write(&path, &serde_json::to_vec(newest)?));
+        let _ = record_file(udid).store(newest);
     }
 
     fn is_same_app(&self, other: &Self) -> bool {
@@ -63,15 +62,14 @@ pub fn doubt_if_replaced(udid: &str, checkout: &Path) -> Option<Doubt> {
 }
 
 pub fn forget(udid: &str) {
-    let _ = path(udid).and_then(std::fs::remove_file);
+    record_file(udid).remove();
 }
 
 /// Oldest first.
 fn read(udid: &str) -> Vec<Install> {
-    let json = path(udid).and_then(file::read).unwrap_or_default();
-    serde_json::from_slice(&json).unwrap_or_default()
+    record_file(udid).load().unwrap_or_default()
 }
 
-fn path(udid: &str) -> io::Result<PathBuf> {
-    Ok(cache::folder("installs-1")?.join(format!("{udid}.json")))
+fn record_file(udid: &str) -> JsonFile {
+    JsonFile::new("installs-1", format!("{udid}.json"))
 }

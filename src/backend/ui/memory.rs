@@ -1,7 +1,6 @@
 //! What one `ui` call leaves for the next.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use parking_lot::Mutex;
 
@@ -10,7 +9,7 @@ use super::secrets::Secrets;
 use crate::apple::simctl::Simulator;
 use crate::backend::app::observation::is_process;
 use crate::backend::app::record::AppRecord;
-use crate::os::{cache, file};
+use crate::os::cache::JsonFile;
 
 #[derive(Default)]
 pub struct UiMemory {
@@ -45,18 +44,16 @@ impl UiMemory {
     /// The stored copy serves the command line, where each call is a process. A server prefers its own,
     /// since another agent may have been shown another screen.
     pub fn last_shown(&self, udid: &str) -> Shown {
-        let stored = || serde_json::from_slice(&file::read(&path(udid)?).ok()?).ok();
+        let stored = || refs_file(udid).load();
         self.shown.lock().get(udid).cloned().or_else(stored).unwrap_or_default()
     }
 
     pub fn remember(&self, udid: &str, shown: Shown) {
-        if let (Some(path), Ok(json)) = (path(udid), serde_json::to_vec(&shown)) {
-            let _ = cache::write(&path, &json);
-        }
+        let _ = refs_file(udid).store(&shown);
         self.shown.lock().insert(udid.to_owned(), shown);
     }
 }
 
-fn path(udid: &str) -> Option<PathBuf> {
-    Some(cache::folder("ui-1").ok()?.join(format!("{udid}.refs.json")))
+fn refs_file(udid: &str) -> JsonFile {
+    JsonFile::new("ui-1", format!("{udid}.refs.json"))
 }

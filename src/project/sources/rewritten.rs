@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::definitions::Definitions;
 use super::{FOLDER, SourceScope, covered_by_job, read, walk};
-use crate::os::{cache, file};
+use crate::os::cache::{self, JsonFile};
 
 /// The files besides sources that decide what is built or tested.
 const DEFINING_EXTENSIONS: &str = "pbxproj xcproj xcworkspacedata xcscheme xctestplan";
@@ -24,10 +24,8 @@ pub fn edited_in_mirror(
     written: Vec<PathBuf>,
     original: impl Fn(&Path) -> Option<String>,
 ) -> Vec<PathBuf> {
-    let record =
-        cache::folder(FOLDER).map(|folder| folder.join(cache::name_for((project, "mirror"))));
-    let stored = record.as_ref().ok().and_then(|path| file::read(path).ok()).unwrap_or_default();
-    let last_job: Outcomes = serde_json::from_slice(&stored).unwrap_or_default();
+    let record = JsonFile::new(FOLDER, cache::name_for((project, "mirror")));
+    let last_job: Outcomes = record.load().unwrap_or_default();
 
     let (sources, mut others): (Vec<_>, Vec<_>) =
         written.into_iter().partition(|path| walk::is_source(path));
@@ -50,10 +48,8 @@ pub fn edited_in_mirror(
         });
     }
     // Losing the record costs at most one more UNVERIFIED.
-    if outcomes != last_job
-        && let (Ok(path), Ok(json)) = (record, serde_json::to_vec(&outcomes))
-    {
-        let _ = cache::write(&path, &json);
+    if outcomes != last_job {
+        let _ = record.store(&outcomes);
     }
     edited
 }
