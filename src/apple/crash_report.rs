@@ -1,7 +1,6 @@
 //! The `.ips` crash reports of iOS 15, macOS 12 and later: a line of JSON, then the report as JSON.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -120,12 +119,9 @@ struct Image {
 /// The crash of process `pid` on this Mac, if one was reported after `since`.
 pub fn find(pid: i32, since: SystemTime) -> Option<Diagnostic> {
     let folder = cache::home()?.join("Library/Logs/DiagnosticReports");
-    let is_candidate = |path: &PathBuf| {
-        let is_fresh = |file: fs::Metadata| file.modified().is_ok_and(|time| time >= since);
-        path.extension().is_some_and(|kind| kind == "ips") && path.metadata().is_ok_and(is_fresh)
-    };
-    let files = fs::read_dir(folder).ok()?.flatten().map(|file| file.path());
-    files.filter(is_candidate).find_map(|path| {
+    let is_candidate =
+        |path: &PathBuf| file::has_extension(path, "ips") && file::modified(path) >= Some(since);
+    file::entries(folder).filter(is_candidate).find_map(|path| {
         let report = CrashReport::read(&path).ok().filter(|report| report.pid == Some(pid))?;
         let mut error = report.error();
         error.notes.push(format!("Crash report: {}", path.display()));

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::{APPLE_EPOCH, canonical_project};
-use crate::model::project_folder;
-use crate::os::file;
+use crate::model::{Kind, project_folder};
+use crate::os::file::{self, entries};
 
 /// A test run that Xcode recorded, finished or not.
 #[derive(Clone, Debug, PartialEq)]
@@ -69,20 +69,18 @@ pub fn test_bundles(folders: &[PathBuf], since: f64, name: Option<&OsStr>) -> Ve
 
 /// The bundles of test runs, finished or not, whether or not a manifest lists them yet.
 pub fn all_test_bundles(folders: &[PathBuf]) -> Vec<PathBuf> {
-    folders.iter().flat_map(|folder| entries(&folder.join("Logs/Test"))).collect()
+    folders.iter().flat_map(|folder| entries(folder.join("Logs/Test"))).collect()
 }
 
 /// The bundle of the project's latest test run, launch or build, finished or not.
 pub fn newest_bundle(project: &Path) -> Option<PathBuf> {
     let folders = folders(project);
-    let logs = folders.iter().flat_map(|folder| entries(&folder.join("Logs")));
-    let bundles = logs.flat_map(|kind| entries(&kind));
+    let logs = folders.iter().flat_map(|folder| entries(folder.join("Logs")));
+    let bundles = logs.flat_map(entries).filter(|path| file::has_extension(path, "xcresult"));
     // Reading a finished bundle changes its folder's time, but not that of `Info.plist`.
-    let written = |bundle: &PathBuf| {
-        let metadata = bundle.join("Info.plist").metadata().or_else(|_| bundle.metadata());
-        metadata.and_then(|metadata| metadata.modified()).ok()
-    };
-    bundles.filter(|path| path.extension().is_some_and(|end| end == "xcresult")).max_by_key(written)
+    bundles.max_by_key(|bundle| {
+        file::modified(bundle.join("Info.plist")).or_else(|| file::modified(bundle))
+    })
 }
 
 /// As [`folders`], for the user whose home folder is `home`.
@@ -129,21 +127,16 @@ fn custom_locations(project: &Path, home: &Path) -> impl Iterator<Item = PathBuf
         for_workspace: Option<PathBuf>,
     }
 
-    let workspace = match project.extension().and_then(OsStr::to_str) {
-        Some("xcworkspace") => project.to_owned(),
-        Some("xcodeproj") => project.join("project.xcworkspace"),
+    let workspace = match Kind::of_bundle(project) {
+        Some(Kind::Workspace) => project.to_owned(),
+        Some(Kind::Project) => project.join("project.xcworkspace"),
         _ => project.join(".swiftpm/xcode/package.xcworkspace"),
     };
-    entries(&workspace.join("xcuserdata"))
+    entries(workspace.join("xcuserdata"))
         .chain([workspace.join("xcshareddata")])
         .map(|folder| folder.join("WorkspaceSettings.xcsettings"))
         .chain([home.join("Library/Preferences/com.apple.dt.Xcode.plist")])
         .filter_map(file::read_plist::<Settings>)
         .flat_map(|each| [each.everywhere, each.overridden, each.for_workspace])
         .flatten()
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.map(|entry| entry.path())
 }

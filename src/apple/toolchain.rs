@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tokio::process::Command;
 
-use crate::os::{find_program, process};
+use crate::os::{cache, file, find_program, process};
 
 /// The link that `xcode-select` maintains, then its older place. Reading it saves launching that tool.
 const SELECTED_XCODE: [&str; 2] = ["var/select/developer_dir", "var/db/xcode_select_link"];
@@ -32,16 +32,13 @@ impl Toolchain {
 
     /// Differs between Xcode installations and changes when one is updated in place.
     pub fn fingerprint(&self) -> String {
-        let stamped = |path: PathBuf| {
-            let modified = path.metadata().and_then(|file| file.modified()).ok();
-            (path, modified)
-        };
+        let stamped = |path: PathBuf| (path.clone(), file::modified(path));
         let developer_dir = self.developer_dir().map(|dir| {
             let version =
                 ["../version.plist", "Contents/version.plist"].map(|file| stamped(dir.join(file)));
             (dir, version)
         });
-        crate::os::cache::name_for((find_program("xcrun").map(stamped), developer_dir))
+        cache::name_for((find_program("xcrun").map(stamped), developer_dir))
     }
 
     pub fn command(&self, program: &str) -> Result<Command> {

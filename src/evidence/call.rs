@@ -160,9 +160,7 @@ impl CommandLine {
 
 /// The tests of `-only-testing`, with those that it lists in files relative to `folder`.
 pub fn requested_tests(call: &XcodebuildInvocation, folder: &Path) -> Vec<TestName> {
-    call.requested_tests(|list| {
-        Some(String::from_utf8_lossy(&file::read(folder.join(list)).ok()?).into_owned())
-    })
+    call.requested_tests(|list| file::read_text(folder.join(list)))
 }
 
 /// The command that `xcrun` would run, or `argv` itself when it is anything else.

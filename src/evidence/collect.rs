@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
-use std::time::UNIX_EPOCH;
 
 use anyhow::{Result, ensure};
 
@@ -17,7 +16,7 @@ use crate::model::{
     Diagnostic, Doubt, Evidence, Excerpt, Findings, Operation, Outcome, SwiftInvocation, TestCase,
     XcodebuildInvocation,
 };
-use crate::os::disk;
+use crate::os::{clock, disk, file};
 
 /// Some time stamps are cut to whole seconds.
 const CLOCK_SLACK: f64 = 1.0;
@@ -242,8 +241,6 @@ fn has_passed_by_its_log(evidence: &Evidence) -> bool {
         && evidence.tests.as_ref().is_none_or(|run| run.counts().failed == 0)
 }
 
-pub fn was_written_since(file: &Path, started: f64) -> bool {
-    let modified = file.metadata().and_then(|file| file.modified()).ok();
-    let modified = modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    modified.is_some_and(|time| time.as_secs_f64() >= started - CLOCK_SLACK)
+pub fn was_written_since(path: &Path, started: f64) -> bool {
+    file::modified(path).is_some_and(|time| clock::unix_seconds(time) >= started - CLOCK_SLACK)
 }

@@ -65,8 +65,7 @@ fn read_bundle(path: &Path, job_folder: &Path) -> Result<(JobContext, Findings)>
 fn read_file(path: &Path) -> Result<(JobContext, Findings)> {
     let mut opening = Vec::new();
     file::open(path)?.take(OPENING_BYTES).read_to_end(&mut opening)?;
-    let has_extension = path.extension().is_some_and(|end| end == "ips" || end == "crash");
-    if has_extension || crash_report::is_report(&opening) {
+    if file::has_extension(path, "ips crash") || crash_report::is_report(&opening) {
         return Ok(of_crash(&CrashReport::read(path)?));
     }
     ensure!(

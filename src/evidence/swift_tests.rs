@@ -20,10 +20,7 @@ pub fn complete(
     package: &Path,
     files: &[PathBuf],
 ) -> Option<String> {
-    let documents: Vec<String> = files
-        .iter()
-        .filter_map(|file| Some(String::from_utf8_lossy(&file::read(file).ok()?).into_owned()))
-        .collect();
+    let documents: Vec<String> = files.iter().filter_map(file::read_text).collect();
     // A test that calls `exit(0)` cuts the file short, and SwiftPM then exits with 0.
     let is_cut_short = documents.iter().any(|xml| xunit::is_cut_short(xml));
     let listed: Vec<TestCase> =
@@ -100,8 +97,7 @@ fn file_that_skips(package: &Path) -> Option<String> {
         walk.min_depth(1).into_iter().filter_entry(|entry| !name(entry).starts_with('.')).flatten()
     });
     let found = shown.find(|entry| {
-        let extension = entry.path().extension().unwrap_or_default();
-        ["swift", "m", "mm"].iter().any(|source| extension == *source)
+        file::has_extension(entry.path(), "swift m mm")
             && file::read(entry.path()).is_ok_and(|source| skips.is_match(&source))
     });
     found.as_ref().map(name)

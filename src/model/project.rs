@@ -17,6 +17,17 @@ pub enum Kind {
     Package,
 }
 
+impl Kind {
+    /// `None` for a package, whose folder can have any name.
+    pub fn of_bundle(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()? {
+            "xcworkspace" => Some(Self::Workspace),
+            "xcodeproj" => Some(Self::Project),
+            _ => None,
+        }
+    }
+}
+
 impl Project {
     /// Where commands run, and what paths in reports are relative to.
     pub fn folder(&self) -> &Path {
@@ -26,8 +37,5 @@ impl Project {
 
 /// The folder that holds a project or workspace. A package is its own folder.
 pub fn project_folder(project: &Path) -> &Path {
-    let is_bundle = project
-        .extension()
-        .is_some_and(|extension| extension == "xcodeproj" || extension == "xcworkspace");
-    project.parent().filter(|_| is_bundle).unwrap_or(project)
+    project.parent().filter(|_| Kind::of_bundle(project).is_some()).unwrap_or(project)
 }

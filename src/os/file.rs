@@ -4,7 +4,8 @@
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use rustix::fs::OFlags;
 use serde::de::DeserializeOwned;
@@ -44,6 +45,25 @@ pub fn read_to_string(path: impl AsRef<Path>) -> io::Result<String> {
     String::from_utf8(read(path)?).map_err(io::Error::other)
 }
 
+/// The text without a byte order mark. Invalid UTF-8 is replaced.
+pub fn read_text(path: impl AsRef<Path>) -> Option<String> {
+    Some(String::from_utf8_lossy(&read(path).ok()?).trim_start_matches('\u{feff}').to_owned())
+}
+
 pub fn read_plist<T: DeserializeOwned>(path: impl AsRef<Path>) -> Option<T> {
     plist::from_reader(Cursor::new(read(path).ok()?)).ok()
+}
+
+/// The paths in a folder, in no order. A folder that cannot be read has none.
+pub fn entries<P: AsRef<Path>>(folder: P) -> impl Iterator<Item = PathBuf> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+pub fn modified(path: impl AsRef<Path>) -> Option<SystemTime> {
+    std::fs::metadata(path).ok()?.modified().ok()
+}
+
+/// `extensions` are separated by spaces.
+pub fn has_extension(path: &Path, extensions: &str) -> bool {
+    path.extension().is_some_and(|extension| extensions.split(' ').any(|each| extension == each))
 }

@@ -10,7 +10,7 @@ use super::containers::{Candidate, Shortlist};
 use super::preparation::Preparation;
 use super::repository::checkout_root;
 use crate::model::{Kind, Project};
-use crate::os::cache;
+use crate::os::{cache, file};
 use crate::text;
 
 /// A search that found nothing, as opposed to one that found too much.
@@ -76,16 +76,6 @@ impl Project {
     }
 }
 
-impl Kind {
-    pub(super) fn of_bundle(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()? {
-            "xcworkspace" => Some(Self::Workspace),
-            "xcodeproj" => Some(Self::Project),
-            _ => None,
-        }
-    }
-}
-
 fn only(found: Shortlist, searched: &Path) -> Result<(Project, Option<&'static str>)> {
     let Shortlist { mut candidates, reason } = found;
     candidates.sort_by(|a, b| a.path().cmp(b.path()));
@@ -105,8 +95,7 @@ fn only(found: Shortlist, searched: &Path) -> Result<(Project, Option<&'static s
 
 impl fmt::Display for NoProject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let entries = self.0.read_dir().into_iter().flatten().flatten();
-        let mut paths = entries.map(|entry| entry.path());
+        let mut paths = file::entries(&self.0);
         if let Some(hollow) =
             paths.find(|path| Kind::of_bundle(path) == Some(Kind::Project) && !path.is_symlink())
         {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::git::{self, LEFTOVERS, PrivateRepository};
-use crate::os::{cache, lock};
+use crate::os::{cache, file, lock};
 
 /// Holds a folder for each checkout. The number is the format's version.
 pub const MIRRORS: &str = "mirrors-1";
@@ -239,9 +239,8 @@ pub fn folder() -> Result<PathBuf> {
 
 /// Removes the least recently used folders in `parent` beyond the limit, sparing those that are locked.
 pub async fn remove_oldest(parent: &Path) {
-    let entries = parent.read_dir().into_iter().flatten().flatten();
-    let mut folders = Vec::from_iter(entries.map(|entry| entry.path()).filter(|it| it.is_dir()));
-    folders.sort_by_cached_key(|it| Reverse(it.metadata().and_then(|it| it.modified()).ok()));
+    let mut folders = Vec::from_iter(file::entries(parent).filter(|path| path.is_dir()));
+    folders.sort_by_cached_key(|folder| Reverse(file::modified(folder)));
     for folder in folders.into_iter().skip(MAX_MIRRORS) {
         if let Some(_lock) = try_lock(&folder).await {
             let _ = tokio::task::spawn_blocking(|| fs::remove_dir_all(folder)).await;

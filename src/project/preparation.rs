@@ -45,8 +45,8 @@ impl Preparation {
 
     /// For a `folder` that holds an Expo app, whose `ios` folder is generated.
     pub fn expo(folder: &Path) -> Option<Self> {
-        let text = file::read_to_string(folder.join("package.json")).ok()?;
-        let package: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+        let package: Value =
+            serde_json::from_str(&file::read_text(folder.join("package.json"))?).ok()?;
         package["dependencies"].get("expo")?;
         let mut steps = Vec::from_iter(node_step(folder));
         steps.push(("npx expo prebuild --platform ios".to_owned(), folder.to_owned()));
@@ -95,8 +95,8 @@ impl Preparation {
         let (mut specs, name) = (project_files::specs_in(folder), names::name_of(container));
         specs.retain(|spec| spec.name.as_ref().is_none_or(|own| *own == name));
         let pods = || {
-            let podfile = Podfile::read(folder)
-                .filter(|_| container.extension().is_some_and(|end| end == "xcworkspace"))?;
+            let podfile =
+                Podfile::read(folder).filter(|_| file::has_extension(container, "xcworkspace"))?;
             Some(Self {
                 cause: format!("CocoaPods has not made {}.", container.display()),
                 steps: podfile.steps(),

@@ -74,7 +74,7 @@ fn missed_files(root: &Path, ignored: &[u8], reply: &str) -> Result<Vec<PathBuf>
     let declaration = Regex::new(&format!(r"\b(?:{keywords})\s+(?:{})\b", symbols.join("|")))?;
     let declares_symbol = |path: &Path| {
         !symbols.is_empty()
-            && path.extension().is_some_and(|end| end == "swift" || end == "h")
+            && file::has_extension(path, "swift h")
             && file::read_within(path, MAX_SOURCE_BYTES)
                 .is_ok_and(|code| declaration.is_match(&String::from_utf8_lossy(&code)))
     };

@@ -190,11 +190,7 @@ fn with_project_config(
 fn default_project(defaults: &Defaults, entry: &DefaultEntry) -> Result<Project> {
     let path = defaults.project_path(entry)?;
     // The path is canonical already, so the usual case needs no search.
-    let kind = match path.extension().and_then(|end| end.to_str()) {
-        Some("xcodeproj") => Some(Kind::Project),
-        Some("xcworkspace") if !path.ends_with("project.xcworkspace") => Some(Kind::Workspace),
-        _ => None,
-    };
+    let kind = Kind::of_bundle(&path).filter(|_| !path.ends_with("project.xcworkspace"));
     if let Some(kind) = kind.filter(|_| path.is_dir()) {
         return Ok(Project { path, kind });
     }

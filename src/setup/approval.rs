@@ -1,13 +1,14 @@
 //! What Xcode 27's headless service says about this binary. Nothing here raises a prompt.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use serde_json::Value;
 
 use super::finding::Finding;
 use crate::apple::{APPLE_EPOCH, Toolchain};
 use crate::bridge::service;
+use crate::os::clock;
 
 const DEADLINE: Duration = Duration::from_secs(20);
 const UNSIGNED: &str = "Apple approves an unsigned binary for 24 hours at most, and each new build of it counts as another agent";
@@ -121,6 +122,5 @@ fn own_path() -> Option<PathBuf> {
 }
 
 fn seconds_left(permit: &Value) -> Option<f64> {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).ok()?;
-    Some(permit["expiration"].as_f64()? + APPLE_EPOCH - now.as_secs_f64())
+    Some(permit["expiration"].as_f64()? + APPLE_EPOCH - clock::now())
 }

@@ -13,7 +13,7 @@ use crate::apple::{Toolchain, project_files, simctl};
 use crate::backend::{choosing, ui};
 use crate::bridge::{self, Wait};
 use crate::model::{Kind, Platform, Project};
-use crate::os::process;
+use crate::os::{file, process};
 use crate::project::choice::{Catalog, Purpose};
 use crate::project::defaults::{ConfigFile, Defaults, Key};
 use crate::project::{NoProject, Preparation};
@@ -92,9 +92,7 @@ fn developer_dir(session: &Session) -> Finding {
 /// The Xcode to suggest: `/Applications/Xcode.app`, unless only a beta or a versioned copy is installed.
 fn installed_xcode() -> String {
     const USUAL: &str = "/Applications/Xcode.app";
-    let apps = std::fs::read_dir("/Applications").into_iter().flatten().flatten();
-    let apps = apps
-        .map(|app| app.path())
+    let apps = file::entries("/Applications")
         .filter(|app| app.join("Contents/Developer/usr/bin/xcodebuild").exists());
     let best = apps.max_by_key(|app| (app == Path::new(USUAL), app.clone()));
     best.map_or(USUAL.to_owned(), |app| app.display().to_string())

@@ -6,8 +6,9 @@ use roxmltree::Node;
 use serde_json::Value;
 
 use super::launch::RunAction;
-use super::paths::{normalized, read_text};
+use super::paths::normalized;
 use crate::model::project_folder;
+use crate::os::file::read_text;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scheme {

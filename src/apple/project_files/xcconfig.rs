@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::paths::{normalized, read_text};
+use super::paths::normalized;
+use crate::os::file::read_text;
 
 pub(super) type Settings = HashMap<String, String>;
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::os::cache::{self, JsonFile};
+use crate::os::file;
 
 const FOLDER: &str = "own-simulators-1";
 
@@ -18,12 +19,11 @@ struct Record {
 
 /// The checkout that each simulator was created for, by UDID.
 pub fn owners() -> BTreeMap<String, PathBuf> {
-    let files = cache::folder(FOLDER).and_then(std::fs::read_dir).into_iter().flatten().flatten();
-    let read = |entry: std::fs::DirEntry| {
-        let record: Record = JsonFile::at(entry.path()).load()?;
-        Some((entry.file_name().into_string().ok()?, record.checkout))
+    let read = |path: PathBuf| {
+        let udid = path.file_name()?.to_str()?.to_owned();
+        Some((udid, JsonFile::at(path).load::<Record>()?.checkout))
     };
-    files.filter_map(read).collect()
+    cache::folder(FOLDER).into_iter().flat_map(file::entries).filter_map(read).collect()
 }
 
 pub fn add(udid: &str, checkout: &Path) -> io::Result<()> {

@@ -12,8 +12,8 @@ use serde_json::Value;
 use tokio::process::Command;
 
 use super::toolchain::Toolchain;
-use crate::model::{TestName, project_folder};
-use crate::os::process;
+use crate::model::{Kind, TestName, project_folder};
+use crate::os::{file, process};
 pub use destinations::{Listed, parse_destinations};
 
 /// Any question can make `xcodebuild` fetch the project's packages first.
@@ -43,12 +43,11 @@ pub fn command(toolchain: &Toolchain, container: &Path) -> Result<Command> {
 }
 
 fn container_args(container: &Path) -> Vec<OsString> {
-    let mut entries = container.read_dir().into_iter().flatten().flatten();
-    match container.extension().and_then(|extension| extension.to_str()) {
-        Some("xcworkspace") => vec!["-workspace".into(), container.into()],
-        Some("xcodeproj") => vec!["-project".into(), container.into()],
+    match Kind::of_bundle(container) {
+        Some(Kind::Workspace) => vec!["-workspace".into(), container.into()],
+        Some(Kind::Project) => vec!["-project".into(), container.into()],
         // With nothing named, `xcodebuild` takes a project in the folder before its package.
-        _ if entries.any(|entry| project_folder(&entry.path()) == container) => {
+        _ if file::entries(container).any(|entry| Kind::of_bundle(&entry).is_some()) => {
             vec!["-workspace".into(), ".".into()]
         }
         _ => Vec::new(),
@@ -83,7 +82,7 @@ pub async fn tests(
     process::stdout_of(command, DEADLINE).await?;
     let file = file.to_owned();
     let read = move || {
-        let list: Value = serde_json::from_slice(&crate::os::file::read(file)?)?;
+        let list: Value = serde_json::from_slice(&file::read(file)?)?;
         ensure!(
             list["errors"].as_array().is_none_or(Vec::is_empty),
             "xcodebuild's list of tests is incomplete"

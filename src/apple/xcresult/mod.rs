@@ -12,13 +12,13 @@ mod tool;
 
 use std::ffi::OsStr;
 use std::path::Path;
-use std::time::SystemTime;
 
 use anyhow::Result;
 use serde::Deserialize;
 
 use super::toolchain::Toolchain;
 use crate::model::Evidence;
+use crate::os::clock::unix_seconds;
 use crate::os::file;
 pub use attachments::{Capture, export_capture, exported_capture};
 pub use build_results::decode_build;
@@ -46,7 +46,7 @@ pub fn is_finished(bundle: &Path) -> bool {
 
 /// When `Info.plist` was written, in Unix seconds.
 pub fn finished_at(bundle: &Path) -> Option<f64> {
-    unix_seconds(bundle.join("Info.plist").metadata().ok()?.modified().ok()?)
+    file::modified(bundle.join("Info.plist")).map(unix_seconds)
 }
 
 /// When the bundle was made, in whole Unix seconds. Its modification time changes on reading.
@@ -57,11 +57,7 @@ pub fn created(bundle: &Path) -> Option<f64> {
         date_created: plist::Date,
     }
     let info: Info = file::read_plist(bundle.join("Info.plist"))?;
-    unix_seconds(info.date_created.into())
-}
-
-fn unix_seconds(time: SystemTime) -> Option<f64> {
-    Some(time.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_secs_f64())
+    Some(unix_seconds(info.date_created.into()))
 }
 
 async fn get(toolchain: &Toolchain, bundle: &Path, subject: &[&str]) -> Result<Vec<u8>> {

@@ -2,7 +2,6 @@
 //! A job takes its project's lock first, so two jobs cannot wait for each other.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -125,14 +124,8 @@ impl Drop for InstallWatch {
 
 /// Each app's folder with its modification time. An install changes one or both.
 fn installed_apps(simulator: &Device) -> BTreeSet<(PathBuf, SystemTime)> {
-    let children = |folder: PathBuf| {
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-    };
-    let containers = simulator
-        .data_path
-        .iter()
-        .flat_map(|data| children(data.join("Containers/Bundle/Application")));
-    let apps =
-        containers.flat_map(children).filter(|path| path.extension() == Some("app".as_ref()));
-    apps.filter_map(|app| Some((app.clone(), app.metadata().ok()?.modified().ok()?))).collect()
+    let root = simulator.data_path.iter().map(|data| data.join("Containers/Bundle/Application"));
+    let paths = root.flat_map(file::entries).flat_map(file::entries);
+    let apps = paths.filter(|path| file::has_extension(path, "app"));
+    apps.filter_map(|app| Some((app.clone(), file::modified(app)?))).collect()
 }

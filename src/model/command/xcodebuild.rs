@@ -193,9 +193,8 @@ impl XcodebuildInvocation {
             Some(file) => read(file).unwrap_or_default(),
             None => value.clone(),
         });
-        let list = lists.collect::<Vec<_>>().join("\n");
         // Some releases strip one `()` from a Swift Testing name, so people write two.
-        let list = list.replace('\u{feff}', "").replace(")()", ")");
+        let list = lists.collect::<Vec<_>>().join("\n").replace(")()", ")");
         list.lines().filter_map(|test| test.parse().ok()).collect()
     }
 
@@ -279,7 +278,7 @@ mod tests {
 
     #[test]
     fn requested_tests_in_every_spelling() {
-        let read = |file: &str| (file == "list").then(|| "\u{feff}D/S\r\n\r\nE\r\n".to_owned());
+        let read = |file: &str| (file == "list").then(|| "D/S\r\n\r\nE\r\n".to_owned());
         let found = parse(
             "test -only-testing:A/S/a -only-testing B '-only-testing:C/c()()' -only-testing @list -skip-testing X",
         );

@@ -6,6 +6,7 @@ use super::catalog::{Catalog, Entry, Role};
 use super::decision::{Decision, MOST_LISTED, Purpose, Subject};
 use crate::apple::project_files::{Manifest, Product};
 use crate::model::{Kind, Platform};
+use crate::os::file;
 use crate::project::names;
 use crate::text;
 
@@ -37,8 +38,7 @@ impl Catalog {
     fn publishes(&self, stems: &[String]) -> bool {
         let folder = self.container.folder();
         let is_named = |name: &String| stems.contains(&names::stem(name));
-        let mut files = folder.read_dir().into_iter().flatten().flatten();
-        files.any(|file| file.path().extension().is_some_and(|end| end == "podspec"))
+        file::entries(folder).any(|path| file::has_extension(&path, "podspec"))
             || self
                 .targets()
                 .any(|target| target.product == Product::Library && is_named(&target.name))

@@ -203,7 +203,7 @@ fn is_simulated(platform: &str) -> bool {
 
 /// The same project in `checkout`, for an absolute path that was saved in another clone or worktree.
 fn same_project_in(path: &Path, checkout: &Path) -> Option<PathBuf> {
-    path.extension().filter(|&end| end == "xcodeproj" || end == "xcworkspace")?;
+    crate::model::Kind::of_bundle(path)?;
     let folders: Vec<&Path> = path.ancestors().skip(1).collect();
     folders.iter().rev().find_map(|folder| {
         let ours = checkout.join(path.strip_prefix(folder).ok()?).canonicalize().ok()?;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::spelling::composed;
 use crate::apple::project_files::{self, Membership, PackageTargets, Product};
 use crate::model::{Kind, Project};
+use crate::os::file;
 
 pub struct Targets<'a> {
     project: &'a Project,
@@ -84,13 +85,11 @@ impl<'a> Targets<'a> {
 
 impl Folder {
     fn read(path: &Path, own_projects: &[PathBuf]) -> Self {
-        let mut entries = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        let is_project =
-            |entry: &PathBuf| entry.extension().is_some_and(|extension| extension == "xcodeproj");
         Self {
             package: PackageTargets::read(path),
-            has_other_project: entries
-                .any(|entry| is_project(&entry) && !own_projects.contains(&entry)),
+            has_other_project: file::entries(path).any(|entry| {
+                Kind::of_bundle(&entry) == Some(Kind::Project) && !own_projects.contains(&entry)
+            }),
         }
     }
 }

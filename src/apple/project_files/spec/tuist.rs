@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::contents::{SourceRule, Spec};
-use crate::apple::project_files::paths::{normalized, read_text};
+use crate::apple::project_files::paths::normalized;
 use crate::apple::swift_source;
+use crate::os::file::read_text;
 use crate::text::pattern;
 
 /// One string, or a list of nothing but strings. A list with `.glob(excluding:)` does not match.

@@ -142,7 +142,7 @@ fn unreadable_zip() -> Damaged {
 }
 
 fn is_bundle(folder: &Path) -> bool {
-    folder.extension().is_some_and(|extension| extension == "xcresult")
+    file::has_extension(folder, "xcresult")
         || folder.join("Data").is_dir()
             && (folder.join("Info.plist").is_file() || folder.join("Staging").is_dir())
 }
