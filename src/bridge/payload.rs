@@ -287,7 +287,7 @@ fn failure(message: &str, identifier: &str) -> Failure {
             message: text.to_owned(),
         })
     });
-    located.unwrap_or_else(|| Failure { message: message.to_owned(), ..Failure::default() })
+    located.unwrap_or_else(|| Failure::unlocated(message))
 }
 
 #[cfg(test)]

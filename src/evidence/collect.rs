@@ -187,10 +187,9 @@ async fn add_xunit(
 /// a crash. That error, whose wording is unknown, becomes a doubt instead of a failure.
 fn discount_failed_merge(ended: &mut FinishedCommand) -> Option<String> {
     let evidence = &mut ended.log.evidence;
-    // Only XCTest's log names a test with its suite.
-    let is_swift_testing =
-        |case: &TestCase| case.display_name.is_some() || !case.identifier.contains('/');
-    if !has_error_status(ended.exit) || !evidence.tests.as_ref()?.cases.iter().any(is_swift_testing)
+
+    if !has_error_status(ended.exit)
+        || !evidence.tests.as_ref()?.cases.iter().any(TestCase::has_short_name)
     {
         return None;
     }

@@ -6,7 +6,9 @@ use std::path::Path;
 
 use regex::RegexSet;
 
-use crate::model::{Failure, SwiftInvocation, TestCase, TestRun, TestStatus, as_module};
+use crate::model::{
+    Failure, SwiftInvocation, TestCase, TestRun, TestStatus, as_module, bare, same_target,
+};
 use crate::project::test_names::DeclaredTest;
 
 /// Whether a test's process ended before all of its tests had.
@@ -170,7 +172,7 @@ pub fn reconcile(
 
 /// Whether the log named it as XCTest does away from macOS: with its suite and without its target.
 fn is_from_xctest(case: &TestCase) -> bool {
-    case.target.is_none() && case.display_name.is_none() && case.identifier.contains('/')
+    case.target.is_none() && !case.has_short_name()
 }
 
 /// What SwiftPM matches its patterns against: XCTest's form of the name, and Swift Testing's.
@@ -187,7 +189,7 @@ fn ids(test: &DeclaredTest) -> [String; 2] {
 fn is_identified_as(case: &TestCase, test: &DeclaredTest) -> bool {
     match &case.target {
         Some(target) => {
-            as_module(target).eq(as_module(&test.name.target))
+            same_target(target, &test.name.target)
                 && bare(&case.identifier) == bare(&test.name.identifier)
         }
         None => case.failures.iter().any(|failure| {
@@ -209,10 +211,6 @@ fn rename(case: &mut TestCase, test: &DeclaredTest) {
     {
         *file = test.file.display().to_string();
     }
-}
-
-fn bare(identifier: &str) -> &str {
-    identifier.strip_suffix("()").unwrap_or(identifier)
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::declared_tests;
 use crate::apple::swift::xunit;
-use crate::model::{Kind, Project, SwiftInvocation, TestCase, TestRun};
+use crate::model::{Kind, Project, SwiftInvocation, TestCase, TestRun, bare};
 use crate::os::file;
 use crate::project::test_names::{self, DeclaredTest};
 
@@ -121,7 +121,7 @@ fn unmatched_filter<'a>(
             None if case.identifier.contains('/') && !modules.is_empty() => &modules,
             None => return None,
         };
-        for name in [case.identifier.as_str(), case.identifier.trim_end_matches("()")] {
+        for name in [case.identifier.as_str(), bare(&case.identifier)] {
             names.extend(modules.iter().map(|module| format!("{module}.{name}")));
         }
     }

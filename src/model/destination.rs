@@ -70,9 +70,13 @@ impl<'a> Specifier<'a> {
 
     /// The device's name, with its version if one is given, as Xcode's title has them.
     pub fn title(&self) -> Option<String> {
-        let name = self.name?;
-        Some(self.os.map_or(name.to_owned(), |os| format!("{name} ({os})")))
+        Some(device_title(self.name?, self.os))
     }
+}
+
+/// As Xcode writes it: `iPhone 17 (27.0)`.
+pub fn device_title(name: &str, os: Option<&str>) -> String {
+    os.map_or(name.to_owned(), |os| format!("{name} ({os})"))
 }
 
 /// Splits `iPhone 17 (27.0)` into its name and version. `iPad (A16)` has no version.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::diagnostic::Diagnostic;
 use super::test_name::{TestName, bare, same_target, suffixes};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -43,7 +44,7 @@ pub enum TestStatus {
     NotRun,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Failure {
     pub file: Option<String>,
@@ -51,11 +52,21 @@ pub struct Failure {
     pub message: String,
 }
 
+impl From<Failure> for Diagnostic {
+    fn from(Failure { file, line, message }: Failure) -> Self {
+        Self { file, line, ..Self::unlocated(message) }
+    }
+}
+
 impl Failure {
     /// Starts the line of a message that gives the arguments of a parameterised test.
     pub const ARGUMENTS: &str = "\narguments: ";
 
-    /// The message without that line, and the arguments.
+    pub fn unlocated(message: impl Into<String>) -> Self {
+        Self { message: message.into(), ..Self::default() }
+    }
+
+    /// The message without the line of [`Self::ARGUMENTS`], and the arguments.
     pub fn split_arguments(&self) -> (String, Option<&str>) {
         let Some((before, rest)) = self.message.rsplit_once(Self::ARGUMENTS) else {
             return (self.message.clone(), None);
@@ -84,6 +95,12 @@ impl TestCase {
         }
     }
 
+    /// Whether a log gave it a name that only Swift Testing uses: a display name, or a function without its suite.
+    pub fn has_short_name(&self) -> bool {
+        self.display_name.is_some() || !self.identifier.contains('/')
+    }
+
+    /// Adds what another source knows of the same test.
     pub fn absorb(&mut self, other: &mut Self) {
         if other.status.is_failure()
             && !matches!(self.status, TestStatus::Flaky | TestStatus::Crashed)

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::types::Report;
-use crate::model::Via;
+use crate::model::{Via, bare, suffixes};
 
 const NAMED: usize = 3;
 
@@ -105,8 +105,8 @@ impl RedTests {
                     || scope == (None, None) && report.context.via == Some(Via::Swift);
                 let is_gone = names_every_test && is_in_scope && !unrun.has(name);
                 // A pass without a target may be a namesake's, if a test of that name did not run.
-                let has_passed = passed.whole.contains(name.trim_end_matches("()"))
-                    || passed.has(name) && !unrun.has(name);
+                let has_passed =
+                    passed.whole.contains(bare(name)) || passed.has(name) && !unrun.has(name);
                 fixed.extend(has_passed.then_some(failed_in.jobs));
                 !has_passed && !accepted.has(name) && !is_gone
             });
@@ -133,19 +133,14 @@ impl RedTests {
 
 impl<'a> Names<'a> {
     fn new(names: impl Iterator<Item = &'a str>) -> Self {
-        let whole = HashSet::from_iter(names.map(|name| name.trim_end_matches("()")));
-        Self { ends: whole.iter().copied().flat_map(ends).collect(), whole }
+        let whole = HashSet::from_iter(names.map(bare));
+        Self { ends: whole.iter().copied().flat_map(suffixes).collect(), whole }
     }
 
     fn has(&self, name: &str) -> bool {
-        let name = name.trim_end_matches("()");
-        self.ends.contains(name) || ends(name).chain([name]).any(|end| self.whole.contains(end))
+        let name = bare(name);
+        self.ends.contains(name) || suffixes(name).chain([name]).any(|end| self.whole.contains(end))
     }
-}
-
-/// `b/c` and `c` for `a/b/c`.
-fn ends(name: &str) -> impl Iterator<Item = &str> {
-    name.match_indices('/').map(|(at, _)| &name[at + 1..])
 }
 
 #[cfg(test)]

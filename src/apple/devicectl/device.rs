@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::problem::Problem;
-use crate::model::OsVersion;
+use crate::model::{OsVersion, device_title};
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -98,7 +98,7 @@ impl PhysicalDevice {
 
     /// `Dev’s iPhone (27.0)`.
     pub fn title(&self) -> String {
-        self.os.as_ref().map_or(self.name.clone(), |os| format!("{} ({os})", self.name))
+        device_title(&self.name, self.os.as_deref())
     }
 
     /// The title and UDID, and what keeps apps from running on it.

@@ -1,13 +1,12 @@
 //! How SwiftPM spells and selects tests.
 
-use crate::model::TestName;
+use crate::model::{TestName, as_module, bare};
 
 /// A `--filter` that selects `test` and nothing whose name merely contains it. XCTest calls a test
 /// `Module.Suite/test`, and Swift Testing `Module.Suite/test()/File.swift:1:2`.
 pub fn filter_for(test: &TestName) -> String {
-    let module: String =
-        test.target.chars().map(|c| if c.is_alphanumeric() { c } else { '_' }).collect();
-    match test.identifier.strip_suffix("()").unwrap_or(&test.identifier) {
+    let module = String::from_iter(as_module(&test.target));
+    match bare(&test.identifier) {
         "" => format!(r"^{module}\."),
         name => format!(r"^{module}\.{}(\(\))?(/|$)", regex::escape(name)),
     }

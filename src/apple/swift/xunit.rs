@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use roxmltree::Node;
 
-use crate::model::{Failure, TestCase, TestRun, TestStatus};
+use crate::model::{Failure, TestCase, TestRun, TestStatus, bare};
 
 /// The file of XCTest, which is written only with `--parallel`, and that of Swift Testing.
 pub fn files(output: &Path) -> [PathBuf; 2] {
@@ -54,9 +54,7 @@ fn case(node: Node) -> Option<TestCase> {
             _ => continue,
         };
         let message = child.attribute("message").or(child.text());
-        case.failures.extend(
-            message.map(|message| Failure { message: message.to_owned(), ..Failure::default() }),
-        );
+        case.failures.extend(message.map(Failure::unlocated));
     }
     Some(case)
 }
@@ -66,14 +64,15 @@ pub fn combine(mut listed: Vec<TestCase>, logged: TestRun) -> TestRun {
     let (totals, unfinished) = (logged.counts(), logged.unfinished);
     let mut unclaimed: HashMap<String, Vec<usize>> = HashMap::new();
     for (index, case) in listed.iter().enumerate() {
-        for name in [function(case), bare(case)] {
+        let whole = bare(&case.identifier);
+        for name in [whole.rsplit('/').next().unwrap_or(whole), whole] {
             unclaimed.entry(name.to_owned()).or_default().push(index);
         }
     }
     let mut is_claimed = vec![false; listed.len()];
     let mut unmatched = Vec::new();
     for case in logged.cases {
-        let mut namesakes = unclaimed.get(bare(&case)).into_iter().flatten().copied();
+        let mut namesakes = unclaimed.get(bare(&case.identifier)).into_iter().flatten().copied();
         match namesakes.find(|&index| !is_claimed[index] && is_same(&listed[index], &case)) {
             Some(index) => {
                 is_claimed[index] = true;
@@ -89,10 +88,9 @@ pub fn combine(mut listed: Vec<TestCase>, logged: TestRun) -> TestRun {
         unmatched_by_kind.entry(kind(&listed[index])).or_default().push(index);
     }
     for case in unmatched {
-        let is_displayed = case.display_name.is_some() || !case.identifier.contains('/');
         let Some(candidates) = unmatched_by_kind
             .get_mut(&kind(&case))
-            .filter(|candidates| is_displayed && !candidates.is_empty())
+            .filter(|candidates| case.has_short_name() && !candidates.is_empty())
         else {
             listed.push(case);
             continue;
@@ -125,18 +123,10 @@ fn kind(case: &TestCase) -> Kind {
     }
 }
 
-fn function(case: &TestCase) -> &str {
-    bare(case).rsplit('/').next().unwrap_or_default()
-}
-
-fn bare(case: &TestCase) -> &str {
-    case.identifier.strip_suffix("()").unwrap_or(&case.identifier)
-}
-
 /// The log names an XCTest method with its class, and a Swift Testing function alone.
 fn is_same(listed: &TestCase, logged: &TestCase) -> bool {
     if logged.identifier.contains('/') || logged.target.is_some() {
-        return bare(listed) == bare(logged)
+        return bare(&listed.identifier) == bare(&logged.identifier)
             && (logged.target.is_none() || logged.target == listed.target);
     }
     kind(listed) == kind(logged)

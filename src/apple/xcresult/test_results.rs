@@ -7,7 +7,9 @@ use serde::Deserialize;
 
 use super::test_tree::{Kind, Node, NodeResult, failed_or_crashed, located};
 use super::tool::from_json;
-use crate::model::{Diagnostic, Evidence, Outcome, TestCase, TestCounts, TestRun, TestStatus};
+use crate::model::{
+    Diagnostic, Evidence, Outcome, TestCase, TestCounts, TestRun, TestStatus, bare, device_title,
+};
 use crate::text;
 
 /// The suite under which Xcode lists a test runner that died. Its rows are not tests.
@@ -72,7 +74,9 @@ impl TestBundle {
             finished: summary.finish_time,
             names,
             plan: plans.next().filter(|_| plans.len() == 0),
-            device: tree.devices.into_iter().find_map(Device::title),
+            device: tree.devices.into_iter().find_map(|device| {
+                Some(device_title(&device.device_name?, device.os_version.as_deref()))
+            }),
             failed_ui_tests: walk.failed_ui_tests,
             test_targets: walk.test_targets,
         }
@@ -195,13 +199,6 @@ struct Device {
     os_version: Option<String>,
 }
 
-impl Device {
-    fn title(self) -> Option<String> {
-        let version = self.os_version.map(|version| format!(" ({version})"));
-        Some(self.device_name? + &version.unwrap_or_default())
-    }
-}
-
 #[derive(Default)]
 struct Walk {
     cases: Vec<TestCase>,
@@ -226,12 +223,7 @@ impl Walk {
             }
             Kind::Case => return self.cases.push(node.into_case(target, suites)),
             Kind::FailureMessage if node.result.is_none() || has_failed => {
-                let failure = node.failure();
-                return self.errors.push(Diagnostic {
-                    file: failure.file,
-                    line: failure.line,
-                    ..Diagnostic::unlocated(failure.message)
-                });
+                return self.errors.push(node.failure().into());
             }
             Kind::Plan => {
                 self.has_failed |= has_failed;
@@ -273,10 +265,10 @@ impl Walk {
         if listed.is_empty() {
             return;
         }
-        let key = |identifier: &str| identifier.trim_end_matches("()").to_owned();
+
         let mut indexes_by_name: HashMap<String, Vec<usize>> = HashMap::new();
         for (index, case) in self.cases.iter().enumerate() {
-            indexes_by_name.entry(key(&case.identifier)).or_default().push(index);
+            indexes_by_name.entry(bare(&case.identifier).to_owned()).or_default().push(index);
         }
         for failure in listed {
             let name = failure.test_identifier_string.or(failure.test_name);
@@ -288,7 +280,7 @@ impl Walk {
                 }
                 continue;
             }
-            let same_name = indexes_by_name.entry(key(&name)).or_default();
+            let same_name = indexes_by_name.entry(bare(&name).to_owned()).or_default();
             let same_target =
                 same_name.iter().find(|&&index| self.cases[index].target == failure.target_name);
             let index = same_target.or(same_name.first()).copied().unwrap_or_else(|| {

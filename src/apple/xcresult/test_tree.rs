@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 
-use crate::model::{Failure, Runs, TestCase, TestStatus};
+use crate::model::{Failure, Runs, TestCase, TestStatus, bare};
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -80,7 +80,7 @@ impl Node {
         };
         let identifier = self.node_identifier.unwrap_or_else(|| format!("{suites}{}", self.name));
         let function = identifier.rsplit('/').next().unwrap_or_default();
-        let is_display_name = function.trim_end_matches("()") != self.name.trim_end_matches("()");
+        let is_display_name = bare(function) != bare(&self.name);
         TestCase {
             target: target.map(str::to_owned),
             identifier,
@@ -125,7 +125,7 @@ impl Node {
         let mut messages = Vec::new();
         self.gather(result, None, &mut messages);
         let mut seen = HashSet::new();
-        messages.retain(|each| seen.insert((each.file.clone(), each.line, each.message.clone())));
+        messages.retain(|each| seen.insert(each.clone()));
         messages
     }
 
@@ -178,7 +178,7 @@ pub fn located(text: &str) -> Failure {
             message: message.to_owned(),
         })
     };
-    split().unwrap_or_else(|| Failure { message: text.to_owned(), ..Failure::default() })
+    split().unwrap_or_else(|| Failure::unlocated(text))
 }
 
 pub fn failed_or_crashed(failures: &[Failure]) -> TestStatus {

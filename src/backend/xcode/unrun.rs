@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::listing::{self, ListedTest};
 use crate::bridge::payload::{TestList, TestResults};
-use crate::model::{TestCase, TestName, TestRun, TestStatus};
+use crate::model::{TestCase, TestName, TestRun, TestStatus, bare};
 
 /// A test's target as a module name, and its identifier without `()`. Sources differ in both.
 type Key = (String, String);
@@ -121,6 +121,6 @@ impl Plan {
 
 fn key(case: &TestCase) -> Key {
     let target = case.target.as_deref().unwrap_or_default();
-    let identifier = case.identifier.strip_suffix("()").unwrap_or(&case.identifier);
+    let identifier = bare(&case.identifier);
     (target.replace(|c: char| !c.is_alphanumeric(), "_"), identifier.to_owned())
 }

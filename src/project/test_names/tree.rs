@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use super::spelling::{self, Spelling, composed, split_signature};
-use crate::model::{TestName, as_module, same_target};
+use crate::model::{TestName, as_module, bare, same_target};
 use crate::text;
 
 /// The target of tests whose file is in none that we know of.
@@ -165,7 +165,7 @@ fn key(parent: Option<NodeId>, part: &str) -> (Option<NodeId>, String) {
     let part = composed(part);
     match parent {
         None => (None, as_module(&part).collect()),
-        Some(_) => (parent, part.strip_suffix("()").unwrap_or(&part).replace('`', "")),
+        Some(_) => (parent, bare(&part).replace('`', "")),
     }
 }
 

@@ -35,10 +35,11 @@ pub fn annotations(report: &Report, workspace: Option<&Path>) -> String {
     let errors = report.errors.iter().map(|error| command("error", None, error));
     let tests = report.failed_tests.iter().map(|test| {
         let located = test.failures.iter().find(|failure| failure.file.is_some());
-        let failure = located.or(test.failures.first()).cloned().unwrap_or_default();
-        let message = if failure.message.is_empty() { "failed".into() } else { failure.message };
-        let place =
-            Diagnostic { file: failure.file, line: failure.line, ..Diagnostic::unlocated(message) };
+        let mut place =
+            Diagnostic::from(located.or(test.failures.first()).cloned().unwrap_or_default());
+        if place.message.is_empty() {
+            place.message = "failed".to_owned();
+        }
         command("error", Some(&test.identifier), &place)
     });
     let mut commands: Vec<String> = errors.chain(tests).take(MAX_ANNOTATIONS).collect();

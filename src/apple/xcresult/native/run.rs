@@ -12,6 +12,7 @@ use crate::apple::crash_report::CrashReport;
 use crate::apple::xcresult::build_results::issue_at;
 use crate::model::{
     Diagnostic, Evidence, Failure, JobContext, Operation, Outcome, TestCase, TestRun, TestStatus,
+    device_title,
 };
 use crate::{log, text};
 
@@ -222,8 +223,7 @@ fn context(storage: &mut Storage, root: Value) -> JobContext {
         destination: all(&|action| {
             let destination = action.get("runDestination");
             let version = destination.get("targetDeviceRecord").string("operatingSystemVersion");
-            let version = version.map(|version| format!(" ({version})")).unwrap_or_default();
-            Some(destination.string("displayName")? + &version)
+            Some(device_title(&destination.string("displayName")?, version.as_deref()))
         }),
         ..JobContext::default()
     }

@@ -13,7 +13,7 @@ use super::record::{Record, Value};
 use super::steps::{self, Steps};
 use super::storage::Storage;
 use crate::apple::xcresult::test_tree::failed_or_crashed;
-use crate::model::{Diagnostic, Failure, TestCase, TestStatus};
+use crate::model::{Diagnostic, Failure, TestCase, TestStatus, bare};
 use crate::text;
 
 const MAX_RUNS: usize = 500_000;
@@ -99,13 +99,7 @@ pub fn read(storage: &mut Storage, trees: &[Record]) -> Result<Tests> {
         let record = tests.load_details(storage, holder);
         let details = record.as_ref().map_or(holder, Record::root);
         let known = tests.errors.len();
-        tests.errors.extend(details.list("failureSummaries").map(failure).map(|failure| {
-            Diagnostic {
-                file: failure.file,
-                line: failure.line,
-                ..Diagnostic::unlocated(failure.message)
-            }
-        }));
+        tests.errors.extend(details.list("failureSummaries").map(failure).map(Diagnostic::from));
         if tests.errors.len() == known && status(holder) == TestStatus::Failed {
             tests.errors.push(Diagnostic::unlocated(holder.text("name")));
         }
@@ -208,8 +202,7 @@ impl Tests {
                 }
             }
             let mut seen = HashSet::new();
-            case.failures
-                .retain(|each| seen.insert((each.file.clone(), each.line, each.message.clone())));
+            case.failures.retain(|each| seen.insert(each.clone()));
             self.details.extend(details.map(|details| FailureDetails {
                 case: self.cases.len(),
                 test: case.full_name(),
@@ -241,7 +234,7 @@ impl Tests {
             let arguments = arguments(details);
             let suffix = match text::shorten(&arguments, MAX_ARGUMENTS_BYTES) {
                 none if none.is_empty() => String::new(),
-                arguments => format!("\narguments: {arguments}"),
+                arguments => format!("{}{arguments}", Failure::ARGUMENTS),
             };
             let group = groups.entry((run.target.setting, arguments)).or_default();
             let policy = details.get("repetitionPolicySummary");
@@ -303,9 +296,7 @@ impl Run<'_> {
 
     fn case(&self) -> TestCase {
         let identifier = self.identifier();
-        let is_display_name = |name: &String| {
-            !identifier.trim_end_matches("()").ends_with(name.trim_end_matches("()"))
-        };
+        let is_display_name = |name: &String| !bare(&identifier).ends_with(bare(name));
         TestCase {
             target: Some(self.target.name.clone()).filter(|name| !name.is_empty()),
             display_name: self.leaf.string("name").filter(is_display_name),
