@@ -19,6 +19,7 @@ use crate::os::{cache, file};
 use crate::report::changes::Baseline;
 use crate::report::red_tests::StillFailing;
 use crate::report::{Report, Verdict, render};
+use crate::text::secrets::EnvironmentLines;
 
 /// The number is the format's version.
 const FOLDER: &str = "history-1";
@@ -32,6 +33,8 @@ pub const BUNDLE: &str = "result.xcresult";
 /// `report` adds to this folder after the job has ended, so it is measured at each pruning.
 pub const ATTACHMENTS: &str = "attachments";
 const ENTRY: &str = "job.json";
+/// A longer line of a log is stored in pieces.
+const MAX_HELD_BYTES: usize = 1 << 20;
 const REPORT: &str = "report.json";
 const BASELINE: &str = "baseline.json";
 /// Beside the jobs: the highest number of a discarded one. A caller may hold that number, so it is not used again.
@@ -212,7 +215,7 @@ impl Recorder {
 
     pub fn open_log(&self) -> RawLog {
         let file = File::options().create(true).append(true).mode(0o600).open(self.log_path()).ok();
-        RawLog { file, room: MAX_LOG_BYTES }
+        RawLog { file, room: MAX_LOG_BYTES, unended: Vec::new(), environment: Default::default() }
     }
 
     pub fn step(&mut self, step: &str) {
@@ -307,15 +310,51 @@ impl Recorder {
     }
 }
 
-/// A job's raw log. It stops at its limit or when the disk is full, and the job goes on.
+/// A job's log, without secrets. It stops at its limit or when the disk is full, and the job goes on.
 #[derive(Debug)]
 pub struct RawLog {
     file: Option<File>,
     room: u64,
+    /// The start of a line is held back, since a secret may span two chunks.
+    unended: Vec<u8>,
+    environment: EnvironmentLines,
+}
+
+impl Drop for RawLog {
+    fn drop(&mut self) {
+        self.write_lines(self.unended.len());
+    }
 }
 
 impl RawLog {
     pub fn append(&mut self, chunk: &[u8]) {
+        let held = self.unended.len();
+        self.unended.extend_from_slice(chunk);
+        match memchr::memrchr(b'\n', chunk) {
+            Some(last) => self.write_lines(held + last + 1),
+            None if held > MAX_HELD_BYTES => self.write_lines(self.unended.len()),
+            None => {}
+        }
+    }
+
+    /// Returns whether the whole log was stored.
+    pub fn close(mut self) -> bool {
+        self.write_lines(self.unended.len());
+        self.file.is_some()
+    }
+
+    fn write_lines(&mut self, length: usize) {
+        let mut hidden = Vec::with_capacity(length);
+        for line in self.unended[..length].split_inclusive(|&byte| byte == b'\n') {
+            let (text, ending) = line.split_at(line.trim_ascii_end().len());
+            hidden.extend_from_slice(&self.environment.hide(text));
+            hidden.extend_from_slice(ending);
+        }
+        self.unended.drain(..length);
+        self.write(&hidden);
+    }
+
+    fn write(&mut self, chunk: &[u8]) {
         let Some(file) = &mut self.file else { return };
         let room = self.room.checked_sub(chunk.len() as u64);
         if room.is_none() {

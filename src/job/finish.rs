@@ -16,6 +16,7 @@ pub fn finish(recorder: &mut Recorder, context: JobContext, mut findings: Findin
     let checked = Checked::of(&findings);
 
     let mut report = report::judge(operation, context, findings);
+    report.hide_secrets();
     recorder.identify(&mut report);
     let compiles = matches!(operation, Operation::Build | Operation::Test | Operation::Run);
     if operation.is_project_result() {

@@ -9,6 +9,7 @@ use crate::model::{
     Coverage, Diagnostic, Excerpt, Failure, Image, JobContext, Operation, Runs, TestCase,
     TestCounts, TestStatus,
 };
+use crate::text::secrets;
 
 /// The whole answer to one operation. This is what `--json` prints and what the history stores,
 /// so fields may be added but never renamed.
@@ -48,6 +49,23 @@ pub struct Report {
     /// The exit status of the command that `exec` ran.
     #[serde(skip)]
     pub exit: Option<ExitStatus>,
+}
+
+impl Report {
+    /// Hides secrets in what the report quotes. Names and paths stay, since later runs look them up.
+    pub fn hide_secrets(&mut self) {
+        let diagnostics = self.errors.iter_mut().chain(&mut self.warnings);
+        let diagnostics =
+            diagnostics.flat_map(|each| each.notes.iter_mut().chain([&mut each.message]));
+        let tests = self.failed_tests.iter_mut().flat_map(|test| {
+            let messages = test.failures.iter_mut().map(|failure| &mut failure.message);
+            messages.chain(&mut test.output).chain(&mut test.notes)
+        });
+        let excerpts = self.excerpts.iter_mut().flat_map(|excerpt| &mut excerpt.lines);
+        for text in diagnostics.chain(tests).chain(excerpts).chain(&mut self.reasons) {
+            *text = secrets::hide(text);
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! Keeps the values of environment variables out of the log text that a reply quotes.
+//! Keeps the values of environment variables out of replies and stored logs.
 //!
 //! `xcodebuild` prints a script phase's whole environment, mixed with its build settings. The build
 //! may have had another environment than this process, so only known settings keep their values.
@@ -6,17 +6,45 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use parking_lot::RwLock;
+use regex::{Regex, bytes};
+
 pub const HIDDEN: &str = "<hidden>";
 /// A shorter value, such as `true`, would also match unrelated text.
 const MIN_SECRET_BYTES: usize = 8;
+/// Each line of a log is searched for every secret, so logs may add secrets only up to this number.
+const MAX_SECRETS: usize = 64;
+/// How far into a line a time stamp can push the name of a variable.
+const MAX_MARGIN_BYTES: usize = 200;
+/// A quote that is never closed must not hide the rest of a log.
+const MAX_QUOTED_LINES: usize = 100;
 
-/// The first words of Xcode's build settings that help to debug a script.
-const SETTING_WORDS: &str = "ACTION ARCHS ASSETCATALOG BUILD BUILT CLANG CODE CODESIGNING \
-    CONFIGURATION CONTENTS CURRENT DEBUG DEPLOYMENT DERIVED DEVELOPMENT DSTROOT DWARF EFFECTIVE \
-    ENABLE EXCLUDED EXECUTABLE FRAMEWORK FRAMEWORKS FULL HEADER INFOPLIST INSTALL IPHONEOS LD \
-    LIBRARY MACH MACOSX MARKETING NATIVE OBJECT OBJROOT ONLY PLATFORM PODS PRODUCT PROJECT SCRIPT \
-    SDK SDKROOT SOURCE SRCROOT SUPPORTED SWIFT SYMROOT TARGET TARGETED TARGETNAME TEMP TOOLCHAIN \
-    TVOS UNLOCALIZED VALID WATCHOS WRAPPER XCODE XROS";
+/// The values to hide wherever they appear: those of this process's secret variables, and those that a
+/// log has shown. Longest first, since one may contain another.
+static SECRETS: LazyLock<RwLock<Vec<String>>> = LazyLock::new(|| {
+    let mut secrets = Vec::new();
+    for (name, value) in std::env::vars_os() {
+        add_secret(&mut secrets, is_secret_name(&name.to_string_lossy()), &value.to_string_lossy());
+    }
+    RwLock::new(secrets)
+});
+
+/// Xcode's build settings that help to debug a script.
+const PUBLIC_SETTINGS: &str = "ACTION ARCHS BUILD_DIR BUILD_ROOT BUILT_PRODUCTS_DIR \
+    CODESIGNING_FOLDER_PATH CODE_SIGNING_ALLOWED CODE_SIGNING_REQUIRED CODE_SIGN_ENTITLEMENTS \
+    CODE_SIGN_IDENTITY CODE_SIGN_STYLE CONFIGURATION CONFIGURATION_BUILD_DIR CONTENTS_FOLDER_PATH \
+    CURRENT_ARCH CURRENT_PROJECT_VERSION DEBUG_INFORMATION_FORMAT DERIVED_FILE_DIR \
+    DERIVED_SOURCES_DIR DEVELOPMENT_TEAM DSTROOT DWARF_DSYM_FILE_NAME DWARF_DSYM_FOLDER_PATH \
+    EFFECTIVE_PLATFORM_NAME ENABLE_PREVIEWS ENABLE_USER_SCRIPT_SANDBOXING EXCLUDED_ARCHS \
+    EXECUTABLE_NAME EXECUTABLE_PATH FRAMEWORKS_FOLDER_PATH FRAMEWORK_SEARCH_PATHS FULL_PRODUCT_NAME \
+    HEADER_SEARCH_PATHS INFOPLIST_FILE INFOPLIST_PATH IPHONEOS_DEPLOYMENT_TARGET LIBRARY_SEARCH_PATHS \
+    MACOSX_DEPLOYMENT_TARGET MARKETING_VERSION NATIVE_ARCH OBJROOT ONLY_ACTIVE_ARCH PLATFORM_NAME \
+    PODS_ROOT PRODUCT_BUNDLE_IDENTIFIER PRODUCT_MODULE_NAME PRODUCT_NAME PROJECT PROJECT_DIR \
+    PROJECT_FILE_PATH PROJECT_NAME SCRIPT_INPUT_FILE_ SCRIPT_INPUT_FILE_COUNT SCRIPT_INPUT_FILE_LIST_ \
+    SCRIPT_OUTPUT_FILE_ SCRIPT_OUTPUT_FILE_COUNT SCRIPT_OUTPUT_FILE_LIST_ SDKROOT SDK_NAME SOURCE_ROOT \
+    SRCROOT SUPPORTED_PLATFORMS SWIFT_VERSION SYMROOT TARGET_BUILD_DIR TARGET_NAME TARGET_TEMP_DIR \
+    TEMP_DIR TOOLCHAIN_DIR UNLOCALIZED_RESOURCES_FOLDER_PATH VALID_ARCHS WRAPPER_NAME \
+    XCODE_VERSION_ACTUAL";
 /// Variables of the environment that hold no secret, and explain a `command not found`.
 const PUBLIC_VARIABLES: [&str; 7] =
     ["PATH", "HOME", "USER", "SHELL", "LANG", "TMPDIR", "DEVELOPER_DIR"];
@@ -35,61 +63,106 @@ const SECRET_ENDINGS: [&str; 12] = [
     "WEBHOOK",
 ];
 
-/// Hides the values in `export` lines, and the values of this process's secret variables.
+/// Hides the values in the lines of an environment, and the known secrets anywhere.
 pub fn hide(text: &str) -> String {
     let lines: Vec<Cow<str>> = text.split('\n').map(hide_exported).collect();
     hide_values(&lines.join("\n")).into_owned()
 }
 
-/// Hides the value in `export NAME\=value`, or in the `+ export NAME=value` of a traced script.
-/// In a bare `NAME=value`, as `env` prints it, only a secret's value is hidden.
+/// Hides the value in `export NAME\=value`, in an older Xcode's `setenv NAME value`, and in the
+/// `+ export NAME=value` of a traced script. In a bare `NAME=value`, as `env` prints it, only a secret's
+/// value is hidden.
 pub fn hide_exported(line: &str) -> Cow<'_, str> {
-    let bare = line.trim_start_matches([' ', '+']);
-    let exported = ["export ", "declare -x "].iter().find_map(|start| bare.strip_prefix(start));
-    let Some((name, value)) = exported.unwrap_or(bare).split_once('=') else { return line.into() };
-    let is_variable = name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-    if exported.is_none() && !(is_variable && is_secret_name(name)) {
-        return line.into();
+    let is_variable =
+        |name: &str| name.bytes().all(|c| matches!(c, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
+    let value = match exported(line) {
+        Some((name, value)) => Some(value).filter(|_| !is_public(name)),
+        None => (line.trim_start_matches([' ', '+']).split_once('='))
+            .and_then(|(name, value)| (is_variable(name) && is_secret_name(name)).then_some(value)),
+    };
+    match value.filter(|value| !value.is_empty()) {
+        Some(value) => format!("{}{HIDDEN}", &line[..line.len() - value.len()]).into(),
+        None => line.into(),
     }
-    let name = name.trim_end_matches('\\').trim_start_matches(['\'', '"']);
-    if value.is_empty() || name.contains(' ') || is_public(name) {
-        return line.into();
-    }
-    format!("{}{HIDDEN}", &line[..line.len() - value.len()]).into()
 }
 
-/// Hides the values of this process's secret variables, which a script can print anywhere.
+/// Hides the known secrets, which a script can print anywhere.
 pub fn hide_values(text: &str) -> Cow<'_, str> {
-    static SECRETS: LazyLock<Vec<String>> = LazyLock::new(secret_values);
-    SECRETS.iter().fold(text.into(), |text, secret| match text.contains(secret) {
+    SECRETS.read().iter().fold(text.into(), |text, secret| match text.contains(secret) {
         true => text.replace(secret, HIDDEN).into(),
         false => text,
     })
 }
 
-/// Follows an exported value of several lines, such as a private key, through a log.
+/// Follows the environments of script phases through a log.
 #[derive(Debug, Default)]
-pub struct MultilineValue {
-    is_open: bool,
+pub struct EnvironmentLines {
+    /// Whether the last line ended in an escaped line break.
+    is_escaped: bool,
+    /// How many more lines a value in double quotes may have.
+    quoted_lines: usize,
 }
 
-impl MultilineValue {
-    /// Takes each line in turn, and says whether it continues the value of the line before.
-    pub fn is_continued_by(&mut self, line: &[u8]) -> bool {
-        let contains = |part: &[u8]| memchr::memmem::find(line, part).is_some();
-        let continues = self.is_open && !contains(b"    export ") && !contains(b"    /bin/sh ");
-        // A line break within a value is either escaped or quoted.
-        self.is_open = matches!(line.last(), Some(b'\\' | b'\''))
-            && (continues || contains(b"    export ") && contains(b"\\="));
-        continues
+impl EnvironmentLines {
+    /// Takes each line in turn, and notes any secret in it. Returns whether the line continues a value of
+    /// several lines, such as a private key.
+    pub fn continues_value(&mut self, line: &[u8]) -> bool {
+        static START: LazyLock<bytes::Regex> = LazyLock::new(|| {
+            bytes::Regex::new("    (export|setenv|/bin/sh) ").expect("the pattern is valid")
+        });
+        let ends_escaped = matches!(line.last(), Some(b'\\' | b'\''));
+        if !START.is_match(&line[..line.len().min(MAX_MARGIN_BYTES)]) {
+            let continues = self.is_escaped || self.quoted_lines > 0;
+            self.is_escaped &= ends_escaped;
+            self.quoted_lines =
+                if line.ends_with(b"\"") { 0 } else { self.quoted_lines.saturating_sub(1) };
+            return continues;
+        }
+        *self = Self::default();
+        let line = String::from_utf8_lossy(line);
+        let Some((name, value)) = exported(&line) else { return false };
+        self.is_escaped = ends_escaped && line.contains("\\=");
+        if value.strip_prefix('"').is_some_and(|rest| !rest.contains('"')) {
+            self.quoted_lines = MAX_QUOTED_LINES;
+        }
+        // Only the last word counts here, since `INFOPLIST_KEY_CFBundleName` holds the app's name.
+        let is_secret = name.rsplit('_').next().is_some_and(is_secret_name);
+        let mut secrets = SECRETS.write();
+        if is_secret && value != HIDDEN && secrets.len() < MAX_SECRETS {
+            add_secret(&mut secrets, true, value.replace('\\', "").trim_matches(['"', '\'']));
+        }
+        false
+    }
+
+    /// Takes each line in turn, without its line break.
+    pub fn hide<'a>(&mut self, line: &'a [u8]) -> Cow<'a, [u8]> {
+        if self.continues_value(line) {
+            return HIDDEN.as_bytes().into();
+        }
+        let text = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::from);
+        match hide_values(&hide_exported(&text)) {
+            hidden if hidden == text => line.into(),
+            hidden => hidden.into_owned().into_bytes().into(),
+        }
     }
 }
 
+/// The name and value in a line that sets a variable. Advice such as `run export A=1` is no such line.
+fn exported(line: &str) -> Option<(&str, &str)> {
+    static SETTER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?:export|declare -x) ['"]?([^ =\\]+)\\?=|setenv ([0-9A-Za-z_]+) "#)
+            .expect("the pattern is valid")
+    });
+    let margin = &line[..SETTER.find(line)?.start()];
+    let is_margin = margin.trim_start_matches([' ', '+', '\t']).is_empty()
+        || ["    ", "▸ "].iter().any(|end| margin.ends_with(end));
+    let found = SETTER.captures(line).filter(|_| is_margin)?;
+    Some((found.get(1).or(found.get(2))?.as_str(), &line[found.get(0)?.end()..]))
+}
+
 fn is_public(name: &str) -> bool {
-    let first_word = name.split('_').next().unwrap_or_default();
-    let is_setting = SETTING_WORDS.split(' ').any(|word| word == first_word);
-    PUBLIC_VARIABLES.contains(&name)
-        || is_setting && !is_secret_name(name) && std::env::var_os(name).is_none()
+    let unnumbered = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    PUBLIC_VARIABLES.contains(&name) || PUBLIC_SETTINGS.split(' ').any(|each| each == unnumbered)
 }
 
 fn is_secret_name(name: &str) -> bool {
@@ -97,18 +170,13 @@ fn is_secret_name(name: &str) -> bool {
     name.split('_').any(|word| SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending)))
 }
 
-/// Longest first, since one may contain another.
-fn secret_values() -> Vec<String> {
-    let mut secrets = Vec::new();
-    for (name, value) in std::env::vars_os() {
-        let value = value.to_string_lossy();
-        let is_url_with_login = value.contains("://") && value.contains('@');
-        let is_path = value.starts_with('/') && std::path::Path::new(&*value).exists();
-        if is_url_with_login || is_secret_name(&name.to_string_lossy()) && !is_path {
-            let lines = value.lines().filter(|line| line.len() >= MIN_SECRET_BYTES);
-            secrets.extend(lines.map(str::to_owned));
-        }
+fn add_secret(secrets: &mut Vec<String>, has_secret_name: bool, value: &str) {
+    let is_url_with_login = value.contains("://") && value.contains('@');
+    let is_path = || value.starts_with('/') && std::path::Path::new(value).exists();
+    if is_url_with_login || has_secret_name && !is_path() {
+        secrets
+            .extend(value.lines().filter(|line| line.len() >= MIN_SECRET_BYTES).map(String::from));
+        secrets.sort_unstable_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
+        secrets.dedup();
     }
-    secrets.sort_unstable_by_key(|secret| std::cmp::Reverse(secret.len()));
-    secrets
 }

@@ -225,7 +225,7 @@ async fn of_log(heading: String, path: &std::path::Path, args: &ReportArgs) -> R
     );
     let (filter, offset, reader) = (args.filter.clone(), args.offset, args.reader);
     let search = move || {
-        let (mut number, mut value) = (0, secrets::MultilineValue::default());
+        let (mut number, mut environment) = (0, secrets::EnvironmentLines::default());
         let lines = std::iter::from_fn(|| {
             let mut line = Vec::new();
             log.by_ref()
@@ -238,7 +238,7 @@ async fn of_log(heading: String, path: &std::path::Path, args: &ReportArgs) -> R
             }
             number += 1;
             let line = line.trim_ascii_end();
-            if value.is_continued_by(line) {
+            if environment.continues_value(line) {
                 return Some((number, secrets::HIDDEN.to_owned()));
             }
             // Hide secrets before searching, or a filter could be used to guess them.

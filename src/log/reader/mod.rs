@@ -46,7 +46,7 @@ pub struct Reader {
     /// Whether a banner in the middle of a test said that the run was interrupted.
     has_held_interruption: bool,
     swift_runs: SwiftRuns,
-    exported_value: secrets::MultilineValue,
+    environment: secrets::EnvironmentLines,
     has_built_tests: bool,
     /// Whether the last command that a shell echoed runs tests.
     runs_tests: Option<bool>,
@@ -59,7 +59,7 @@ pub struct Reader {
 impl Reader {
     pub fn read(&mut self, bytes: &[u8]) {
         // Most of a build's log is command lines, which need not even be decoded.
-        if self.exported_value.is_continued_by(bytes)
+        if self.environment.continues_value(bytes)
             || self.margin.is_empty() && self.task.is_command(bytes)
         {
             return;

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use crate::support::*;
 
-const SCRIPT_LOG: &str = r"PhaseScriptExecution Upload /B/Script.sh (in target 'Shop' from project 'Shop')
+const SCRIPT_LOG: &str = r#"PhaseScriptExecution Upload /B/Script.sh (in target 'Shop' from project 'Shop')
     export API_TOKEN\=from-the-shell
     export CONFIGURATION\=Debug
     export DATABASE_URL\=from-another-process
@@ -13,7 +13,16 @@ const SCRIPT_LOG: &str = r"PhaseScriptExecution Upload /B/Script.sh (in target '
 'second-line'
 'third-line
     export SWIFT_REGISTRY_PASSWORD\=from-a-setting
+    export BUILD_LICENCE\=from-a-namesake
+    export SENTRY_AUTH\=from-xcodes\ launcher
+    setenv MAPS_ID from-an-old-xcode
+    setenv ACTION build
+    setenv CERTIFICATE "first-line
+second-line
+third-line"
     /bin/sh -c /B/Script.sh
+error: the login from-xcodes launcher was refused
+2026-01-02T10:00:00.1Z     export REGION\=from-a-stamped-line
 + export MAPS=from-a-trace
 + UPLOAD_TOKEN=from-an-assignment
 declare -x SENTRY=from-a-listing
@@ -21,7 +30,7 @@ declare -x SENTRY=from-a-listing
 upload was denied
 Command PhaseScriptExecution failed with a nonzero exit code
 ** BUILD FAILED **
-";
+"#;
 
 #[test]
 fn no_reply_quotes_a_value_from_the_environment() {
@@ -33,17 +42,23 @@ fn no_reply_quotes_a_value_from_the_environment() {
         command
     };
     let server = Server::start_from(&mut command(&["--backend", "cli"]));
-    server.call("build", json!({})).failed().has("upload was denied").lacks("from-").lacks("-line");
+    server.call("build", json!({})).failed().has("was refused").lacks("from-").lacks("-line");
     server.call("report", json!({"section": "errors"})).has("curl").lacks("from-");
     let log = server.call("report", json!({"section": "log"})).lacks("from-").lacks("-line");
     log.has(r"export API_TOKEN\=<hidden>")
         .has(r"CONFIGURATION\=Debug")
         .has("/opt/tools/bin")
-        .has("10:     /bin/sh");
+        .has("setenv ACTION build")
+        .has("17:     /bin/sh");
     server.call("report", json!({"filter": "from-"})).has(": none");
+    for file in walkdir::WalkDir::new(world.home.join("Library/Caches/xcproof")) {
+        let stored = std::fs::read_to_string(file.unwrap().path()).unwrap_or_default();
+        assert!(!stored.contains("from-") && !stored.contains("-line"), "{stored}");
+    }
 
     // Without the step's heading, the dump is the end of the log.
     let dump = SCRIPT_LOG.split_once('\n').unwrap().1.replace("Command Phase", "");
+    let dump = dump.replace("error: ", "");
     for args in [&["condense"][..], &["condense", "--json"]] {
         Output::of(&mut command(args), &dump)
             .has("upload was denied")
