@@ -34,24 +34,39 @@ async fn included(root: &Path, includes: &[String]) -> Result<Vec<u8>> {
     git::read(root, &args).await
 }
 
-/// As [`listed`], for a checkout at `prefix` in `outer` that is no submodule. The ignore rules of
-/// `outer` also apply to its untracked files.
-async fn listed_in_outer(outer: &Path, prefix: &str, includes: &[String]) -> Result<Vec<u8>> {
-    let root = outer.join(prefix);
+/// As [`listed`], for the checkout at `prefix` in `top`. The ignore rules of the checkouts around it, which
+/// are at the prefixes `outers`, also apply to its untracked files.
+async fn listed_nested(
+    top: &Path,
+    prefix: &str,
+    outers: &[String],
+    includes: &[String],
+) -> Result<Vec<u8>> {
+    let root = top.join(prefix);
     let (tracked, untracked, included) = tokio::try_join!(
         git::read(&root, &["ls-files", "-z"]),
         git::read(&root, &["ls-files", "-z", "-o", "--exclude-standard"]),
         included(&root, includes),
     )?;
-    // The `./` keeps Git from reading a leading colon as a pattern's option.
-    let from_outer = |path: &[u8]| [b"./", prefix.as_bytes(), path].concat();
-    let asked = Vec::from_iter(git::records(&untracked).map(from_outer));
-    let ignored = git::ignored(outer, &asked).await?;
-    let ignored = HashSet::<&[u8]>::from_iter(git::records(&ignored));
-    let mut listing = [tracked, included].concat();
-    for path in git::records(&untracked).filter(|path| !ignored.contains(&*from_outer(path))) {
-        listing.extend(path.iter().chain(&[0]));
+    let mut untracked = Vec::from_iter(git::records(&untracked));
+    for outer in outers {
+        if untracked.is_empty() {
+            break;
+        }
+        // The `./` keeps Git from reading a leading colon as a pattern's option.
+        let mut folder = format!("./{}", &prefix[outer.len()..]).into_bytes();
+        let outer = top.join(outer);
+        // A submodule can be tracked in an ignored folder. That rule must not drop its new sources.
+        if !git::ignored(&outer, &[folder.clone()]).await?.is_empty() {
+            folder = b"./submodule/".to_vec();
+        }
+        let asked = Vec::from_iter(untracked.iter().map(|path| [&folder, *path].concat()));
+        let ignored = git::ignored(&outer, &asked).await?;
+        let ignored = HashSet::<&[u8]>::from_iter(git::records(&ignored));
+        untracked.retain(|path| !ignored.contains(&*[&folder, *path].concat()));
     }
+    let mut listing = [tracked, included].concat();
+    listing.extend(untracked.into_iter().flat_map(|path| path.iter().chain(&[0])));
     Ok(listing)
 }
 
@@ -65,8 +80,9 @@ impl FileList {
         is_known_file: impl Fn(&[u8]) -> bool,
     ) -> Result<Self> {
         let mut list = Self::default();
-        let mut pending = vec![(String::new(), listing)];
-        while let Some((prefix, listing)) = pending.pop() {
+        let mut pending = vec![(String::new(), Vec::new(), listing)];
+        while let Some((prefix, mut outers, listing)) = pending.pop() {
+            outers.push(prefix.clone());
             for record in git::records(&listing) {
                 let start = list.paths.len();
                 list.paths.extend(prefix.as_bytes());
@@ -82,13 +98,8 @@ impl FileList {
                 if !is_linked_worktree(&folder) && !list.nested.contains(&name) {
                     let inner_prefix = format!("{name}/");
                     let includes = includes_within(includes, &inner_prefix);
-                    // Git ends the name of an untracked checkout with a slash.
-                    let listing = if record.ends_with(b"/") {
-                        listed_in_outer(&root.join(&prefix), utf8_name(record)?, &includes).await?
-                    } else {
-                        listed(&folder, &includes).await?
-                    };
-                    pending.push((inner_prefix, listing));
+                    let listing = listed_nested(root, &inner_prefix, &outers, &includes).await?;
+                    pending.push((inner_prefix, outers.clone(), listing));
                     list.nested.push(name);
                 }
             }

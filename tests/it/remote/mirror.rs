@@ -309,6 +309,32 @@ fn ignore_rules_reach_into_a_nested_repository_and_take_effect_at_once() {
 
 #[test]
 #[ignore = "needs git and sshd"]
+fn ignore_rules_reach_the_untracked_files_of_submodules() {
+    let pair = Pair::new();
+    let laptop = &pair.laptop;
+    laptop.write(".gitignore", ".env\n*.log\nVendor/\n");
+    let folders = ["Kit/Deep", "Kit", "Vendor/lib"];
+    for (folder, outer) in folders.into_iter().zip(["Kit", ".", "."]) {
+        let (folder, outer) = (laptop.shop.join(folder), laptop.shop.join(outer));
+        laptop.write(folder.join("tracked.log"), "");
+        git(laptop, &folder, &["init"]);
+        commit(laptop, &folder);
+        git(laptop, &outer, &["init"]);
+        git(laptop, &outer, &["add", "--force", folder.to_str().unwrap()]);
+    }
+    for folder in folders {
+        laptop.write(format!("{folder}/.env"), "TOKEN=1");
+        laptop.write(format!("{folder}/New.swift"), "");
+    }
+    build(&pair.serve_mirror(&[])).passed();
+    for folder in folders {
+        let copied = |name: &str| pair.mirror().join(folder).join(name).exists();
+        assert!(copied("tracked.log") && copied("New.swift") && !copied(".env"), "{folder}");
+    }
+}
+
+#[test]
+#[ignore = "needs git and sshd"]
 fn a_queued_job_builds_the_files_of_its_own_call() {
     let pair = Pair::new();
     let Pair { laptop, mac, .. } = &pair;
