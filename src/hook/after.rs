@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::build::{Build, SILENT_PROGRAMS, View};
 use super::event::{Event, HookArgs, MAX_EVENT_BYTES};
-use super::pending;
+use super::{other_steps, pending};
 use crate::apple::{Toolchain, xcresult};
 use crate::evidence::call::CommandLine;
 use crate::evidence::collect::{FinishedCommand, collect};
@@ -32,6 +32,8 @@ struct Run<'a> {
     build: &'a Build,
     folder: PathBuf,
     earlier_results: EarlierResults,
+    /// In Unix seconds.
+    started: f64,
     output: Vec<u8>,
     /// Whether the command as a whole exited 0.
     has_succeeded: bool,
@@ -40,19 +42,41 @@ struct Run<'a> {
 }
 
 pub fn reply(event: &Event, build: &Build, session: &Session, args: &HookArgs) -> Option<Value> {
-    let output = output(event)?;
+    let (stdout, stderr) = output(event)?;
+    let output = [&*stdout, &stderr].concat();
     let (mut recorder, folder, earlier_results) = pending::resume(event).or_else(|| {
         let folder = event.folder_of(build)?;
         Some((pending::begin(build, &folder)?, folder, EarlierResults::default()))
     })?;
     let has_succeeded = event.hook_event_name == "PostToolUse";
-    let mut run =
-        Run { event, build, folder, earlier_results, output, has_succeeded, has_begun: false };
-    let log = log::parse(&run.without_echoes());
+    let began = clock::now() - event.duration_ms.unwrap_or(0.0) / 1000.0;
+    let started = recorder.entry().started.min(began);
+    let old_files = other_steps::old_files(build, &folder, started);
+    let [stdout, stderr] =
+        [stdout, stderr].map(|stream| other_steps::without_echoes(build, &old_files, &stream));
+    let mut log = log::parse(&[&*stdout, &stderr].concat());
+    if shows_failure(&log.evidence)
+        && let Some(length) = other_steps::own_length(build, &stdout)
+    {
+        // The place of stderr in the order is unknown, so all of it counts.
+        log = log::parse(&[&stdout[..length], &stderr].concat());
+    }
+    let mut run = Run {
+        event,
+        build,
+        folder,
+        earlier_results,
+        started,
+        output,
+        has_succeeded,
+        has_begun: false,
+    };
     let project = Some(recorder.entry().project.clone());
     let mut context = JobContext { project, ..JobContext::default() };
     build.call.describe(&mut context);
-    recorder.open_log().append(&run.output);
+    let mut stored_log = recorder.open_log();
+    stored_log.append(&run.output);
+    let is_log_whole = stored_log.close();
 
     let response = event.tool_response.as_ref();
     if response.is_some_and(|response| response.background_task_id.is_some()) {
@@ -66,7 +90,8 @@ pub fn reply(event: &Event, build: &Build, session: &Session, args: &HookArgs) -
         || run.is_cut() && (build.is_only_output || build.is_last_step);
     // After a failed `cd`, a bundle that is there was left by an earlier run.
     run.has_begun = is_recognised && !(build.may_be_skipped && run.has_setup_error());
-    let log = if run.is_from_another_step(&log) { Parsed::default() } else { log };
+    let log =
+        if run.is_from_another_step(&log, &old_files, &recorder) { Parsed::default() } else { log };
     let has_no_evidence = !is_recognised && run.exit().is_none() && cancellation.is_none();
     if has_no_evidence && build.may_be_skipped && run.exit_code().is_some_and(|code| code < 128) {
         // An earlier step probably failed, so the build never started. A signal would give 128 or more.
@@ -84,8 +109,7 @@ pub fn reply(event: &Event, build: &Build, session: &Session, args: &HookArgs) -
         findings.attachments.notes.push(run.note_on_cut());
     }
     let mut report = job::finish(&mut recorder, context, findings);
-    let stored_bytes = recorder.log_path().metadata().map_or(0, |log| log.len());
-    if !recorder.is_stored() || stored_bytes < run.output.len() as u64 {
+    if !recorder.is_stored() || !is_log_whole {
         report.log_path = None;
     }
     if has_no_evidence {
@@ -101,24 +125,28 @@ pub fn reply(event: &Event, build: &Build, session: &Session, args: &HookArgs) -
 
 impl Run<'_> {
     /// Whether what the output says must come from another step, such as a diff or an old log.
-    fn is_from_another_step(&self, log: &Parsed) -> bool {
-        let contradicts_command = if shows_failure(&log.evidence) {
-            self.exit().is_some_and(|exit| exit.success())
-        } else {
-            self.build.is_output_hidden
-        };
-        contradicts_command && !self.build.is_only_output
-    }
-
-    /// The output without the command's own `echo` lines, which prove nothing: `swift build; echo "Build complete!"`.
-    fn without_echoes(&self) -> Vec<u8> {
-        let mut echoes: Vec<&[u8]> = self.build.echoes.iter().map(String::as_bytes).collect();
-        let lines = self.output.split_inclusive(|&byte| byte == b'\n');
-        let lines = lines.filter(|line| {
-            let echo = echoes.iter().position(|&echo| echo == line.trim_ascii());
-            echo.map(|index| echoes.swap_remove(index)).is_none()
-        });
-        Vec::from_iter(lines).concat()
+    fn is_from_another_step(
+        &self,
+        log: &Parsed,
+        old_files: &[Vec<u8>],
+        recorder: &Recorder,
+    ) -> bool {
+        if self.build.is_only_output {
+            return false;
+        } else if !shows_failure(&log.evidence) {
+            return self.build.is_output_hidden;
+        } else if let Some(exit) = self.exit() {
+            return exit.success();
+        }
+        // A failed `xcodebuild` prints a banner even with `-quiet`, and its bundle has the errors.
+        let is_bare_error = self.build.is_first_output
+            && self.build.view == View::Whole
+            && log.evidence.outcome == Outcome::Unknown
+            && self.bundle(recorder).is_some_and(|bundle| xcresult::is_finished(&bundle));
+        let mut old_logs = old_files.iter().map(|file| log::parse(file).evidence);
+        is_bare_error
+            || old_logs
+                .any(|old| shows_failure(&old) && other_steps::has_causes_of(&old, &log.evidence))
     }
 
     async fn findings(&self, toolchain: &Toolchain, recorder: &Recorder, log: Parsed) -> Findings {
@@ -126,14 +154,13 @@ impl Run<'_> {
         let is_old = bundle.as_deref().is_some_and(|bundle| self.earlier_results.include(bundle));
         let is_finished = !is_old && bundle.as_deref().is_some_and(xcresult::is_finished);
         let added = recorder.bundle_path();
-        let began = clock::now() - self.event.duration_ms.unwrap_or(0.0) / 1000.0;
         let ended = FinishedCommand {
             command_line: &self.build.call,
             project: &recorder.entry().project,
             folder: &self.folder,
             log,
             exit: self.exit(),
-            started: recorder.entry().started.min(began),
+            started: self.started,
             earlier_results: &self.earlier_results,
             results: Some(added.as_path()).filter(|added| added.exists()),
         };
@@ -294,9 +321,10 @@ impl Run<'_> {
     }
 }
 
-fn output(event: &Event) -> Option<Vec<u8>> {
+/// Stdout, or both streams together, and then stderr on a new line.
+fn output(event: &Event) -> Option<(Vec<u8>, Vec<u8>)> {
     if let Some(error) = &event.error {
-        return Some(error.clone().into_bytes());
+        return Some((error.clone().into_bytes(), Vec::new()));
     }
     let response = event.tool_response.as_ref()?;
     let persisted = response.persisted_output_path.iter().find(|path| path.is_file());
@@ -305,13 +333,9 @@ fn output(event: &Event) -> Option<Vec<u8>> {
         let mut file = std::fs::File::open(path).ok()?.take(MAX_EVENT_BYTES);
         file.read_to_end(&mut bytes).ok().map(|_| bytes)
     });
-    let mut output =
-        persisted.unwrap_or_else(|| response.stdout.clone().unwrap_or_default().into());
-    if let Some(stderr) = response.stderr.as_ref().filter(|text| !text.is_empty()) {
-        output.push(b'\n');
-        output.extend(stderr.bytes());
-    }
-    Some(output)
+    let stdout = persisted.unwrap_or_else(|| response.stdout.clone().unwrap_or_default().into());
+    let stderr = response.stderr.as_ref().filter(|text| !text.is_empty());
+    Some((stdout, stderr.map(|text| format!("\n{text}")).unwrap_or_default().into()))
 }
 
 fn has_build_output(evidence: &Evidence) -> bool {

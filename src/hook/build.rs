@@ -26,6 +26,10 @@ pub struct Build {
     pub is_only_output: bool,
     /// Whether its stdout goes to a file that no later step names, and so is not in the output.
     pub is_output_hidden: bool,
+    /// Whether the output starts with the build's, and a later step may add to it.
+    pub is_first_output: bool,
+    /// The arguments of the other steps, without the files that the build's output goes to.
+    pub other_arguments: Vec<String>,
     /// Whether an earlier step can keep it from starting.
     pub may_be_skipped: bool,
     /// Whether the report can replace the output without losing anything that the caller asked to see.
@@ -91,6 +95,12 @@ impl Build {
         let later_words = later.iter().flat_map(|step| step.words.iter().skip(1));
         let mut read = later_words.filter_map(|word| Path::new(&word.text).file_name());
         let is_only_output = before.iter().chain(later).all(is_silent);
+        let is_plain = |step: &Step| is_silent(step) || program_name(&step.words) == "echo";
+        let other_arguments = (before.iter().chain(later).filter(|step| !is_plain(step)))
+            .flat_map(|step| texts(&step.words).into_iter().skip(1))
+            .filter(|word| {
+                Path::new(word).file_name().is_some_and(|name| !written.contains(&name))
+            });
         let keeps_exit_status = |step: &Step| {
             step.separator != Separator::Or
                 && !step.is_negated
@@ -113,6 +123,10 @@ impl Build {
             view: if is_redirected { View::Selection } else { view },
             is_only_output,
             is_output_hidden: is_redirected && !read.any(|file| written.contains(&file)),
+            is_first_output: !is_redirected
+                && before.iter().all(is_plain)
+                && !later.iter().all(is_plain),
+            other_arguments: other_arguments.collect(),
             may_be_skipped,
             is_replaceable: is_only_output
                 && !is_redirected

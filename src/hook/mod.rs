@@ -5,6 +5,7 @@
 mod after;
 mod build;
 mod event;
+mod other_steps;
 mod pending;
 mod shell;
 

@@ -160,6 +160,27 @@ fn other_output_is_kept_and_is_no_evidence() {
 }
 
 #[test]
+fn a_later_steps_failure_is_not_the_builds() {
+    let (good, broken) = (World::new(), diagnosed(false));
+    for world in [&good, &broken] {
+        world.write("old.log", "/a/Old.swift:1:1: error: gone\n** BUILD FAILED **\n");
+        world.write("good.log", "Build complete!\n** BUILD SUCCEEDED **\n");
+        world.write("lint", "echo '/a/Style.swift:1:1: error: Line Length Violation'");
+    }
+    let quiet = format!("{BUILD} -quiet");
+    for build in [BUILD, TEST, &quiet, "swift build", "swift test"] {
+        for later in ["cat old.log", "tail -1 old.log", "sh lint"] {
+            says(&run(&good, &format!("{build}; {later}")).person, "xcproof: PASSED", "");
+        }
+        let told = run(&broken, &format!("{build} 2>&1; cat good.log old.log"));
+        says(&told.context, "FAILED", "'totl'");
+    }
+    says(&run(&good, &format!("cat old.log; {BUILD} | cat")).person, "xcproof: PASSED", "");
+    says(&run(&good, "cat old.log; swift build | cat").person, "xcproof: UNVERIFIED", "");
+    says(&run(&broken, "cat good.log; swift build 2>&1; ls").context, "FAILED", "'totl'");
+}
+
+#[test]
 fn the_builds_own_log_counts_although_another_step_prints() {
     let cause = "/p/A.swift:1:2: error: only in the log\n** BUILD FAILED **\n";
     let junk = json!({"stdout": "{", "exit": 0});

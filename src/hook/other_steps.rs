@@ -1,0 +1,75 @@
+//! Tells what a command's other steps printed from the build's own output.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use regex::bytes::Regex;
+
+use super::build::{Build, View};
+use crate::evidence::call::CommandLine;
+use crate::model::{Evidence, Operation};
+use crate::os::file;
+
+const SWIFT_SUCCESS: &str = "Build complete!";
+
+/// The files that other steps name, and so may print, if they were written before the command `started`.
+pub fn old_files(build: &Build, folder: &Path, started: f64) -> Vec<Vec<u8>> {
+    let old = |path: PathBuf| {
+        let modified = path.metadata().ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;
+        (modified.as_secs_f64() < started).then(|| file::read(path).ok())?
+    };
+    build.other_arguments.iter().filter_map(|word| old(folder.join(word))).collect()
+}
+
+/// The output without lines that prove nothing: those of the command's own `echo`, as in
+/// `swift build; echo "Build complete!"`, and an old log's word of success.
+pub fn without_echoes(build: &Build, old_files: &[Vec<u8>], output: &[u8]) -> Vec<u8> {
+    // `swift` has no word for failure, so a later word of success would turn its errors into warnings.
+    let is_misleading = matches!(build.call, CommandLine::Swift(_)) && !build.is_output_hidden;
+    let old_lines = old_files.iter().flat_map(|file| file.split(|&byte| byte == b'\n'));
+    let old_successes = old_lines.map(<[u8]>::trim_ascii).filter(|line| {
+        is_misleading
+            && (line.starts_with(SWIFT_SUCCESS.as_bytes()) || line.ends_with(b"SUCCEEDED **"))
+    });
+    let echoes = build.echoes.iter().map(String::as_bytes);
+    let mut echoes = Vec::from_iter(echoes.chain(old_successes));
+    let lines = output.split_inclusive(|&byte| byte == b'\n').filter(|line| {
+        let echo = echoes.iter().position(|&echo| echo == line.trim_ascii());
+        echo.map(|index| echoes.swap_remove(index)).is_none()
+    });
+    Vec::from_iter(lines).concat()
+}
+
+/// Where in `stdout` the build ends in success, if it does. What follows is a later step's, such as a
+/// linter's.
+pub fn own_length(build: &Build, stdout: &[u8]) -> Option<usize> {
+    if !build.is_first_output || build.view > View::End {
+        return None;
+    }
+    let is_swift = matches!(build.call, CommandLine::Swift(_));
+    let last_line = match (is_swift, build.call.operation() == Operation::Test) {
+        (false, false) => r"\*\* (BUILD|TEST BUILD|ARCHIVE) SUCCEEDED \*\*",
+        (false, true) => r"\*\* TEST (EXECUTE )?SUCCEEDED \*\*",
+        (true, false) => SWIFT_SUCCESS,
+        (true, true) => r".*Test run with \d+ tests? .*passed after",
+    };
+    let pattern = Regex::new(&format!("(?m)^{last_line}.*\n?")).ok()?;
+    let (own, later) = stdout.split_at(pattern.find(stdout)?.end());
+    // `swift test` can run several targets, each with its own summary.
+    let goes_on =
+        Regex::new("Test run started|Test Suite '|Some test targets|error: Exited|error: Process")
+            .ok()?;
+    (!(is_swift && goes_on.is_match(later))).then_some(own.len())
+}
+
+/// Whether `old` has each error and failed test of `shown`.
+pub fn has_causes_of(old: &Evidence, shown: &Evidence) -> bool {
+    fn causes(evidence: &Evidence) -> HashSet<String> {
+        let tests = evidence.tests.iter().flat_map(|run| &run.cases);
+        let failed =
+            tests.filter(|case| case.status.is_failure()).map(|case| case.identifier.clone());
+        evidence.errors.iter().map(|error| error.gist()).chain(failed).collect()
+    }
+    causes(shown).is_subset(&causes(old))
+}
