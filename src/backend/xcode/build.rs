@@ -129,10 +129,6 @@ impl Xcode<'_> {
         evidence.merge(found);
     }
 
-    pub(super) async fn has_last_build_failed(&self) -> bool {
-        payload::outcome(&self.build_log("error").await.build_result) == Outcome::Failed
-    }
-
     /// The verdict does not depend on this call, so its failure only leaves details out.
     async fn build_log(&self, severity: &str) -> BuildLog {
         self.workspace.call("GetBuildLog", json!({"severity": severity})).await.unwrap_or_default()

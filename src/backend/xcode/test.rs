@@ -44,8 +44,6 @@ struct Attempt<'a> {
     selected: &'a [TestName],
     /// In Unix seconds.
     called: f64,
-    /// Whether Xcode's build log already showed a failure.
-    had_failed: bool,
 }
 
 impl Xcode<'_> {
@@ -137,8 +135,7 @@ impl Xcode<'_> {
             ("RunSomeTests", json!({"tests": tests}))
         };
         turn::take_on_xcode_destination(&self.session.toolchain, self.job).await?;
-        let had_failed = self.has_last_build_failed().await;
-        let attempt = Attempt { selected, called: clock::now(), had_failed };
+        let attempt = Attempt { selected, called: clock::now() };
         let run = self.perform("Testing", tool, arguments);
         let findings = match self.showing_tests(attempt.called, run).await {
             Ok(results) => self.verify(Ok(results), attempt, options).await,
@@ -174,7 +171,7 @@ impl Xcode<'_> {
     async fn verify(
         &self,
         reply: Result<TestResults, String>,
-        Attempt { selected, called, had_failed }: Attempt<'_>,
+        Attempt { selected, called }: Attempt<'_>,
         options: &TestOptions,
     ) -> Findings {
         let no_results = TestResults::default();
@@ -200,15 +197,12 @@ impl Xcode<'_> {
         if has_log_failed {
             let tests = found.as_ref().ok().and_then(|(_, bundle)| bundle.evidence.tests.as_ref());
             let counts = tests.map(TestRun::counts).unwrap_or_default();
-            if had_failed && counts.ran() > 0 {
-                // Tests ran, so the build succeeded, and the failed log belongs to an earlier build.
-                self.job.note("Xcode's build log is that of an earlier, failed build.");
-                evidence = Evidence::default();
-            } else if counts.failed == 0 {
-                // No test failed, so the build itself failed. If tests had failed, they would be reported
-                // below.
+            if counts.ran() == 0 {
                 return evidence.into();
             }
+            // Tests ran, so this run's build succeeded. Xcode shows the latest log, whoever built.
+            self.job.note("Xcode's build log is that of another, failed build.");
+            evidence = Evidence::default();
         }
         if let Some(message) = results.interruption() {
             evidence.doubt(format!("Xcode said `{}`", text::shorten(message, 200)));

@@ -353,14 +353,20 @@ fn a_test_listed_as_enabled_is_not_excused_as_disabled() {
 }
 
 #[test]
-fn the_log_of_an_earlier_build_does_not_fail_tests_that_ran() {
+fn the_log_of_another_build_does_not_fail_tests_that_ran() {
     let issue = json!({"message": "Someone else's error", "severity": "error"});
     let log =
         json!({"buildResult": "The build failed", "buildLogEntries": [{"emittedIssues": [issue]}]});
-    let reply = test_with(fault("GetBuildLog", json!({"amend": log}))).passed();
-    assert!(!reply.text.contains("Someone else"), "{}", reply.text);
-    // A failure that was not there before the call may be this run's.
-    test_with(fault("GetBuildLog", json!({"amend": log, "skip": 1}))).failed().has("Someone else");
+    let world = World::new();
+    world.hold("RunAllTests");
+    let server = world.serve();
+    let run = server.start("test", json!({}));
+    world.await_calls("RunAllTests", 1);
+    world.set(fault("GetBuildLog", json!({"amend": log})));
+    world.release("RunAllTests");
+    server.finish(run).passed().lacks("Someone else");
+    world.set(outcome("failed"));
+    server.call("test", json!({})).failed().has("testTotal()").lacks("Someone else");
 }
 
 #[test]
