@@ -15,7 +15,7 @@ use super::{arguments, project_job};
 use crate::backend::ui::interaction;
 use crate::backend::xcode;
 use crate::bridge::payload::{self, Issue};
-use crate::bridge::{self, Connection, OpenWorkspace, SELECTORS, Wait};
+use crate::bridge::{self, Connection, OpenWorkspace, SELECTORS, Wait, Workspace};
 use crate::model::{Answer, Outcome, TestCounts};
 use crate::os::lock;
 use crate::session::Session;
@@ -55,8 +55,8 @@ pub async fn call(call: &ToolCall, tool: &str, mut arguments: Map<String, Value>
         connection.forget_ids();
     }
     let Some(selector) = connection.tools().selector(tool) else {
-        return result(tool, send(call, &connection, tool, arguments, handling).await?, missing)
-            .await;
+        let reply = send(call, &connection, tool, arguments, handling).await?;
+        return result(tool, reply, missing, Vec::new()).await;
     };
     // Accept the spellings of xcproof's own tools too. Xcode would ignore them and use the wrong project.
     let spellings = ["workspacePath", "projectPath"]
@@ -70,7 +70,8 @@ pub async fn call(call: &ToolCall, tool: &str, mut arguments: Map<String, Value>
         .transpose()?;
     loop {
         let target = target(call, &connection, tool, named, handling).await?;
-        let _lock = match target.project.as_ref().filter(|_| handling.takes_lock) {
+        let locked_project = target.project.as_ref().filter(|_| handling.takes_lock);
+        let _lock = match locked_project {
             Some(project) => {
                 let locked = tokio::time::timeout(
                     LOCK_LIMIT,
@@ -81,30 +82,41 @@ pub async fn call(call: &ToolCall, tool: &str, mut arguments: Map<String, Value>
             }
             None => None,
         };
+        let mut notes = Vec::new();
+        if let Some(project) = locked_project.filter(|_| connection.can_switch()) {
+            let (id, wait) = (target.id.clone(), Wait::QuickUnlessBusy);
+            let workspace = Workspace { connection: connection.clone(), id, wait };
+            match xcode::restore_after_killed_job(&workspace, project).await {
+                Err(bridge::Error::Refused(said)) if target.is_remembered && is_stale_id(&said) => {
+                    connection.forget_ids();
+                    continue;
+                }
+                restored => notes = restored?,
+            }
+        }
         let mut filled =
             if target.is_remembered { arguments.clone() } else { std::mem::take(&mut arguments) };
         filled.insert(selector.to_owned(), target.id.as_str().into());
         let reply = send(call, &connection, tool, filled, handling).await?;
         // Xcode rejected the stale id before doing anything, so retrying repeats no work.
-        if target.is_remembered
-            && reply.refusal().is_some_and(|said| {
-                said.contains("Unknown workspace identifier")
-                    || said.contains("Valid tabIdentifier required")
-            })
-        {
+        if target.is_remembered && reply.refusal().is_some_and(|said| is_stale_id(&said)) {
             connection.forget_ids();
             continue;
         }
-        // The caller has chosen a scheme, even if it is the one that a killed job left selected.
+        // The caller has chosen a scheme, so xcproof must no longer choose one.
         if let Some(project) = &target.project
             && tool == "XcodeSwitchScheme"
             && reply.refusal().is_none()
         {
-            xcode::forget_switches(project, &target.id);
             crate::bridge::AutomaticSelection::forget(project);
         }
-        return result(tool, reply, missing).await;
+        return result(tool, reply, missing, notes).await;
     }
+}
+
+fn is_stale_id(refusal: &str) -> bool {
+    refusal.contains("Unknown workspace identifier")
+        || refusal.contains("Valid tabIdentifier required")
 }
 
 async fn connect(session: &Session, tool: &str) -> Result<Arc<Connection>> {
@@ -186,7 +198,12 @@ async fn send(
 }
 
 /// `missing` is a required argument that the call left out, which Xcode's own complaint would not name.
-async fn result(tool: &str, mut reply: bridge::Reply, missing: Option<String>) -> Result<Reply> {
+async fn result(
+    tool: &str,
+    mut reply: bridge::Reply,
+    missing: Option<String>,
+    notes: Vec<String>,
+) -> Result<Reply> {
     ensure!(
         reply.0.is_object(),
         "Xcode answered {tool} with `{}`, which is no result. Whether the call took effect is unknown.",
@@ -219,7 +236,8 @@ async fn result(tool: &str, mut reply: bridge::Reply, missing: Option<String>) -
         Value::Null => Vec::new(),
         other => vec![other],
     };
-    blocks.extend(advice.map(|advice| json!({"type": "text", "text": advice})));
+    blocks
+        .extend(advice.into_iter().chain(notes).map(|text| json!({"type": "text", "text": text})));
     reply.0["content"] = blocks.into();
     reply.0["isError"] = has_failed.into();
     Ok(Reply::Forwarded(reply.0))

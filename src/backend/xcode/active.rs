@@ -106,6 +106,16 @@ impl Active {
 impl ToolbarSetting {
     pub const ALL: [Self; 3] = [Self::Scheme, Self::Plan, Self::Destination];
 
+    /// Selects `value`, and returns the part of the new selection that Xcode's reply includes.
+    pub async fn switch(self, workspace: &Workspace, value: &str) -> Result<Active, bridge::Error> {
+        let (tool, argument) = match self {
+            Self::Scheme => ("XcodeSwitchScheme", "schemeName"),
+            Self::Plan => ("XcodeSwitchTestPlan", "testPlanName"),
+            Self::Destination => ("XcodeSwitchRunDestination", "displayTitle"),
+        };
+        workspace.call(tool, json!({argument: value})).await
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Scheme => "scheme",

@@ -50,7 +50,7 @@ impl Xcode<'_> {
                 .choose(&Purpose::Build, None)
                 .is_ok_and(|product| product.scheme() == Some(name));
             if stays_selected && schemes.active_scheme_name.as_ref() != Some(name) {
-                let now = self.switch(ToolbarSetting::Scheme, name).await?;
+                let now = ToolbarSetting::Scheme.switch(&self.workspace, name).await?;
                 automatic.active_scheme = Some(name.clone());
                 automatic.active_run_destination =
                     now.destination.or(automatic.active_run_destination);

@@ -110,11 +110,7 @@ impl Xcode<'_> {
     }
 
     /// Reads what is selected now, leaving out the destination if it was unknown `earlier`.
-    pub(super) async fn read_again(
-        &self,
-        earlier: &Active,
-        scope: PlanUse,
-    ) -> Result<Active, bridge::Error> {
+    async fn read_again(&self, earlier: &Active, scope: PlanUse) -> Result<Active, bridge::Error> {
         Active::complete(&self.workspace, &self.list_again(earlier).await?, scope).await
     }
 
@@ -206,7 +202,7 @@ impl Xcode<'_> {
                     previous.or(active.plan.as_deref()),
                     selected,
                 );
-                self.switch(ToolbarSetting::Plan, handle).await?;
+                ToolbarSetting::Plan.switch(&self.workspace, handle).await?;
             }
             expected.plan = Some(name.to_owned());
         }
@@ -258,7 +254,7 @@ impl Xcode<'_> {
         let names = listing::scheme_names(schemes);
         let is_listed = !same_name.is_empty() || names.iter().any(|name| name == wanted);
         ensure!(is_listed || schemes.truncated, text::unknown("scheme", wanted, &names));
-        match self.switch(ToolbarSetting::Scheme, wanted).await {
+        match ToolbarSetting::Scheme.switch(&self.workspace, wanted).await {
             Err(bridge::Error::Refused(_)) if !is_listed => {
                 bail!(text::unknown("scheme", wanted, &names))
             }
@@ -283,23 +279,9 @@ impl Xcode<'_> {
 
     /// Returns the title to expect from now on: Xcode may complete it with a version in brackets.
     pub(super) async fn switch_title(&self, title: &str) -> Result<String, bridge::Error> {
-        let now = self.switch(ToolbarSetting::Destination, title).await?.destination;
+        let now = ToolbarSetting::Destination.switch(&self.workspace, title).await?.destination;
         let is_completed = |now: &String| split_title(now).is_some_and(|(name, _)| name == title);
         Ok(now.filter(is_completed).unwrap_or_else(|| title.to_owned()))
-    }
-
-    /// Selects `value`, and returns the part of the new selection that Xcode's reply includes.
-    pub(super) async fn switch(
-        &self,
-        setting: ToolbarSetting,
-        value: &str,
-    ) -> Result<Active, bridge::Error> {
-        let (tool, argument) = match setting {
-            ToolbarSetting::Scheme => ("XcodeSwitchScheme", "schemeName"),
-            ToolbarSetting::Plan => ("XcodeSwitchTestPlan", "testPlanName"),
-            ToolbarSetting::Destination => ("XcodeSwitchRunDestination", "displayTitle"),
-        };
-        self.workspace.call(tool, json!({argument: value})).await
     }
 }
 

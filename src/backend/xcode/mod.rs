@@ -26,7 +26,7 @@ pub use active::{Active, PlanUse};
 pub use interruption::findings_after_interruption;
 pub use listing::list;
 pub use selection::is_parameterised;
-pub use switches::forget_switches;
+pub use switches::restore_after_killed_job;
 pub use test::NotIndexed;
 
 /// One job's use of a project that is open in Xcode. The job holds the project's lock.

@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Xcode;
 use super::active::{Active, PlanUse, ToolbarSetting};
-use crate::bridge;
+use crate::bridge::{self, Workspace};
 use crate::os::{cache, file};
+
+const SWITCHED_BACK: &str = "An interrupted job had left its scheme, plan or destination selected, so xcproof first switched back.";
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Switches {
@@ -41,58 +43,34 @@ impl Switches {
             self.before.destination = None;
         }
     }
-}
 
-impl Xcode<'_> {
-    /// Stores `switches` with what they select. A cache that cannot be written does not stop the job.
-    pub(super) fn record(&self, switches: &mut Switches, selected: Active) {
-        switches.selected = selected;
-        if !switches.is_empty()
-            && let (Some(path), Ok(json)) = (self.record_path(), serde_json::to_vec(switches))
-        {
-            let _ = cache::write(&path, &json);
-        }
-    }
-
-    /// Restores the selection that an earlier job left behind. That job has ended, since this one holds the
-    /// lock.
-    pub(super) async fn restore_after_killed_job(&self) -> Result<(), bridge::Error> {
-        let stored = self.record_path().and_then(|path| file::read(path).ok());
-        let stored = stored.and_then(|json| serde_json::from_slice::<Switches>(&json).ok());
-        let Some(mut switches) = stored else { return Ok(()) };
-        let now = self.read_again(&switches.selected, PlanUse::WithPlan).await?;
-        switches.drop_changed_since(&now);
-        if !switches.is_empty() {
-            self.job.note("An interrupted job had left its scheme, plan or destination selected, so this job first switched back.");
-        }
-        match self.restore_selection(switches).await {
-            // A scheme or device that no longer exists must not block every later job.
-            Ok(()) | Err(bridge::Error::Refused(_)) => self.delete_record(),
-            Err(error) => return Err(error),
-        }
-        Ok(())
-    }
-
-    /// Undoes `switches`. If one fails, the job gets a note and the record stays for the next job.
-    pub(super) async fn restore_selection(&self, switches: Switches) -> Result<(), bridge::Error> {
-        let Switches { before, undo: mut pending, .. } = switches;
+    /// Undoes the switches and deletes their record. If one fails, `note` is told and the record stays.
+    /// `keeps_destination` leaves a destination that moves with the scheme.
+    async fn revert(
+        self,
+        workspace: &Workspace,
+        project: &Path,
+        keeps_destination: bool,
+        mut note: impl FnMut(String),
+    ) -> Result<(), bridge::Error> {
+        let Self { before, undo: mut pending, .. } = self;
         let mut outcome = Ok(());
         while let Some((setting, previous)) = pending.pop() {
-            match self.switch(setting, &previous).await {
+            match setting.switch(workspace, &previous).await {
                 Err(error) => {
-                    let name = setting.name();
-                    self.job.note(format!("Xcode's {name} could not be put back to `{previous}`."));
+                    note(format!(
+                        "Xcode's {} could not be put back to `{previous}`.",
+                        setting.name()
+                    ));
                     outcome = Err(error);
                 }
                 // Switching the scheme can move the plan and the destination.
                 Ok(now) if setting == ToolbarSetting::Scheme => {
-                    let is_from_default =
-                        self.request.destination.as_ref().is_some_and(|wanted| !wanted.from_call);
                     let moved = [ToolbarSetting::Plan, ToolbarSetting::Destination]
                         .into_iter()
                         .filter(|&other| {
                             now.get(other) != before.get(other)
-                                && !(other == ToolbarSetting::Destination && is_from_default)
+                                && !(other == ToolbarSetting::Destination && keeps_destination)
                         });
                     pending.extend(
                         moved.filter_map(|other| Some((other, before.get(other)?.to_owned()))),
@@ -101,28 +79,68 @@ impl Xcode<'_> {
                 Ok(_) => {}
             }
         }
-        outcome.inspect(|()| self.delete_record())
-    }
-
-    fn delete_record(&self) {
-        forget_switches(&self.request.project.path, &self.workspace.id);
-    }
-
-    fn record_path(&self) -> Option<PathBuf> {
-        record_path(&self.request.project.path, &self.workspace.id)
+        outcome.inspect(|()| delete_record(workspace, project))
     }
 }
 
-/// Makes the next job leave the selection as it finds it. The caller holds the project's lock.
-pub fn forget_switches(project: &Path, workspace_id: &str) {
-    if let Some(path) = record_path(project, workspace_id) {
+impl Xcode<'_> {
+    /// Stores `switches` with what they select. A cache that cannot be written does not stop the job.
+    pub(super) fn record(&self, switches: &mut Switches, selected: Active) {
+        switches.selected = selected;
+        if !switches.is_empty()
+            && let Some(path) = record_path(&self.workspace, &self.request.project.path)
+            && let Ok(json) = serde_json::to_vec(switches)
+        {
+            let _ = cache::write(&path, &json);
+        }
+    }
+
+    pub(super) async fn restore_after_killed_job(&self) -> Result<(), bridge::Error> {
+        let notes = restore_after_killed_job(&self.workspace, &self.request.project.path).await?;
+        notes.into_iter().for_each(|note| self.job.note(note));
+        Ok(())
+    }
+
+    pub(super) async fn restore_selection(&self, switches: Switches) -> Result<(), bridge::Error> {
+        let is_from_default = self.request.destination.as_ref().is_some_and(|it| !it.from_call);
+        let project = &self.request.project.path;
+        switches.revert(&self.workspace, project, is_from_default, |note| self.job.note(note)).await
+    }
+}
+
+/// Restores the selection that an earlier job left behind, and returns notes on it. That job has ended,
+/// since the caller holds the project's lock.
+pub async fn restore_after_killed_job(
+    workspace: &Workspace,
+    project: &Path,
+) -> Result<Vec<String>, bridge::Error> {
+    let stored = record_path(workspace, project).and_then(|path| file::read(path).ok());
+    let stored = stored.and_then(|json| serde_json::from_slice::<Switches>(&json).ok());
+    let Some(mut switches) = stored else { return Ok(Vec::new()) };
+    let mut now = Active::read(workspace, PlanUse::WithPlan).await?;
+    // A destination that Xcode was too slow to name, then or now, counts as unchanged.
+    if now.destination.is_none() || switches.selected.destination.is_none() {
+        now.destination.clone_from(&switches.selected.destination);
+    }
+    switches.drop_changed_since(&now);
+    let mut notes = Vec::from_iter((!switches.is_empty()).then(|| SWITCHED_BACK.to_owned()));
+    match switches.revert(workspace, project, false, |note| notes.push(note)).await {
+        // A scheme or device that no longer exists must not block every later job.
+        Ok(()) | Err(bridge::Error::Refused(_)) => delete_record(workspace, project),
+        Err(error) => return Err(error),
+    }
+    Ok(notes)
+}
+
+fn delete_record(workspace: &Workspace, project: &Path) {
+    if let Some(path) = record_path(workspace, project) {
         let _ = std::fs::remove_file(path);
     }
 }
 
 /// The key is not the workspace id, which changes. A project's window and its headless entry have separate
 /// selections, so each gets a record.
-fn record_path(project: &Path, workspace_id: &str) -> Option<PathBuf> {
-    let name = cache::name_for((project, bridge::is_headless(workspace_id)));
+fn record_path(workspace: &Workspace, project: &Path) -> Option<PathBuf> {
+    let name = cache::name_for((project, bridge::is_headless(&workspace.id)));
     Some(cache::folder("switches-1").ok()?.join(name + ".json"))
 }

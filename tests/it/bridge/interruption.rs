@@ -76,3 +76,20 @@ fn a_scheme_that_is_chosen_again_after_the_kill_stays() {
     server.call("XcodeSwitchScheme", json!({"schemeName": "ShopKit"})).ok();
     server.call("build", json!({})).passed().has("scheme ShopKit");
 }
+
+#[test]
+fn a_forwarded_call_puts_back_what_a_killed_job_left() {
+    for tool in ["BuildProject", "RunAllTests"] {
+        let world = World::new();
+        kill_during_build(&world);
+        let server = world.serve();
+        world.hold(tool);
+        let earlier = world.calls(tool).len();
+        let call = server.start(tool, json!({}));
+        world.await_calls(tool, earlier + 1);
+        assert_eq!(world.selected()["scheme"], "Shop");
+        assert_eq!(world.selected()["destination"], "iPhone 17 Pro (27.0)");
+        world.release(tool);
+        server.finish(call).ok().has("switched back");
+    }
+}
