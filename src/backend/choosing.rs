@@ -47,7 +47,7 @@ impl Request {
         of_destination.or_else(|| Platform::named(self.platform.as_deref()?))
     }
 
-    /// This request for a package that declares only `platform`, unless it says where to build.
+    /// This request for a package that is for `platform` and not macOS, unless it says where to build.
     pub fn on_simulator(&self, platform: Platform) -> Option<Self> {
         let extra = XcodebuildInvocation::parse(&self.extra_args);
         if self.destination.is_some()
@@ -58,10 +58,12 @@ impl Request {
             return None;
         }
         let name = platform.name();
-        let mut narrowed = Self { platform: Some(format!("{name} Simulator")), ..self.clone() };
-        narrowed
-            .notes
-            .push(format!("Chose a simulator: the package declares {name} and not macOS."));
+        let (chosen, place) = match platform {
+            Platform::MacCatalyst => (name.to_owned(), name),
+            _ => (format!("{name} Simulator"), "a simulator"),
+        };
+        let mut narrowed = Self { platform: Some(chosen), ..self.clone() };
+        narrowed.notes.push(format!("Chose {place}: the package is for {name} and not macOS."));
         Some(narrowed)
     }
 

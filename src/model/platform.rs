@@ -8,6 +8,8 @@ pub enum Platform {
     TvOs,
     VisionOs,
     WatchOs,
+    /// Only a package is for Catalyst alone. Elsewhere it is a variant of the Mac, so [`Self::ALL`] lacks it.
+    MacCatalyst,
 }
 
 /// Major, minor and patch. A part that is missing or no number is 0.
@@ -39,13 +41,14 @@ impl Platform {
             Self::TvOs => "tvOS",
             Self::VisionOs => "visionOS",
             Self::WatchOs => "watchOS",
+            Self::MacCatalyst => "Mac Catalyst",
         }
     }
 
     /// The build setting that holds the oldest supported version.
     pub fn deployment_setting(self) -> &'static str {
         match self {
-            Self::Ios => "IPHONEOS_DEPLOYMENT_TARGET",
+            Self::Ios | Self::MacCatalyst => "IPHONEOS_DEPLOYMENT_TARGET",
             Self::MacOs => "MACOSX_DEPLOYMENT_TARGET",
             Self::TvOs => "TVOS_DEPLOYMENT_TARGET",
             Self::VisionOs => "XROS_DEPLOYMENT_TARGET",

@@ -5,13 +5,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::imports;
 use super::paths::read_text;
 use crate::apple::swift_source;
 use crate::model::Platform;
 use crate::text::pattern;
 
 static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
-    let calls = "Package|testTarget|library|executable|iOS|macOS|tvOS|visionOS|watchOS";
+    let calls = "Package|testTarget|library|executable|iOS|macOS|macCatalyst|tvOS|visionOS|watchOS";
     pattern(&format!(r#"(?-u:\b)({calls})[ \t]*\([ \t\r\n]*(?:name:[ \t\r\n]*"([^"\\]+)")?"#))
 });
 
@@ -31,6 +32,20 @@ impl Manifest {
         Some(Self::parse(&read_text(&folder.join("Package.swift"))?, folder))
     }
 
+    /// As [`Self::read`], but corrects the platforms by what the sources import, so it reads many files.
+    pub fn read_with_imports(folder: &Path) -> Option<Self> {
+        let mut manifest = Self::read(folder)?;
+        if manifest.simulated_platform().is_none()
+            && let Some(required) = imports::required_platform(folder)
+        {
+            manifest.platforms.retain(|&declared| declared != Platform::MacOs);
+            if manifest.platforms.is_empty() || required != Platform::Ios {
+                manifest.platforms = vec![required];
+            }
+        }
+        Some(manifest)
+    }
+
     fn parse(text: &str, folder: &Path) -> Self {
         let mut manifest = Self { folder: folder.to_owned(), ..Self::default() };
         for found in DECLARATION.captures_iter(&swift_source::without_comments(text)) {
@@ -39,6 +54,7 @@ impl Manifest {
                 "Package" => manifest.name = manifest.name.or(name),
                 "testTarget" => manifest.test_targets.push(name),
                 "library" | "executable" => manifest.products.extend(name),
+                "macCatalyst" => manifest.platforms.push(Platform::MacCatalyst),
                 platform => manifest.platforms.extend(Platform::named(platform)),
             }
         }

@@ -1,6 +1,7 @@
 //! Reads a project's files directly, which takes milliseconds where `xcodebuild` takes seconds. A missing or
 //! unreadable file gives no result, and the caller then asks `xcodebuild`.
 
+mod imports;
 mod launch;
 mod manifest;
 mod package_targets;

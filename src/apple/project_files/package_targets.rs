@@ -68,6 +68,16 @@ impl PackageTargets {
         package
     }
 
+    /// Where the targets' files are. Some of these folders do not exist.
+    pub fn folders(&self) -> impl Iterator<Item = PathBuf> {
+        let named = self.targets.iter().flat_map(|target| target.included.clone());
+        named.chain(self.is_computed.then(|| self.folder.join("Sources")))
+    }
+
+    pub fn excludes(&self, file: &Path) -> bool {
+        self.targets.iter().flat_map(|target| &target.excluded).any(|path| file.starts_with(path))
+    }
+
     pub fn membership(&self, file: &Path) -> Membership {
         let holds = |paths: &[PathBuf]| paths.iter().any(|path| file.starts_with(path));
         let mut around = self.targets.iter().filter(|target| holds(&target.included)).peekable();

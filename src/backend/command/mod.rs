@@ -36,7 +36,7 @@ pub async fn perform(
     action: BuildAction<'_>,
     job: &Job,
 ) -> Result<Findings> {
-    if !package::is_enough(session, request) {
+    if !package::is_enough(session, request).await {
         // A Mac without Xcode still has a stub called `xcodebuild`.
         let is_stub = |error: &anyhow::Error| format!("{error:#}").contains("requires Xcode");
         match Selection::new(session, request, action, job).await {
@@ -53,7 +53,7 @@ pub async fn default_simulator(
     request: &Request,
     purpose: &Purpose,
 ) -> Result<Option<Device>> {
-    if package::is_enough(session, request) {
+    if package::is_enough(session, request).await {
         return Ok(None);
     }
     let lookup = Lookup::new(&session.toolchain, &request.project).await?;
@@ -87,7 +87,7 @@ pub async fn list(session: &Session, request: &Request, listing: ListKind) -> Re
         ListKind::Schemes => lookup.schemes().await,
         ListKind::Destinations => destination::list(&lookup, &scheme().await?).await,
         ListKind::Plans => lookup.plans(&scheme().await?).await,
-        ListKind::Tests if package::is_enough(session, request) => {
+        ListKind::Tests if package::is_enough(session, request).await => {
             Ok(package::tests(session, request, &[])
                 .await?
                 .iter()

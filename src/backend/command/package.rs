@@ -23,8 +23,8 @@ use crate::session::Session;
 /// Listing tests builds them first.
 const LIST_DEADLINE: Duration = Duration::from_secs(600);
 
-pub fn is_enough(session: &Session, request: &Request) -> bool {
-    can_honour(request) && !needs_simulator(session, request)
+pub async fn is_enough(session: &Session, request: &Request) -> bool {
+    can_honour(request) && !needs_simulator(session, request).await
 }
 
 /// Whether `swift` can do what the request asks. Devices, schemes and plans take `xcodebuild`.
@@ -39,15 +39,19 @@ pub fn can_honour(request: &Request) -> bool {
 }
 
 /// Without Xcode, or with arguments that only `swift` takes, even a package for iOS is tried on this machine.
-fn needs_simulator(session: &Session, request: &Request) -> bool {
-    let platform =
-        Manifest::read(&request.project.path).and_then(|package| package.simulated_platform());
+async fn needs_simulator(session: &Session, request: &Request) -> bool {
     let has_only_tools =
         || session.toolchain.developer_dir().is_some_and(|dir| dir.ends_with("CommandLineTools"));
+    if !extra_args(request).is_empty()
+        || session.toolchain.command("xcodebuild").is_err()
+        || has_only_tools()
+    {
+        return false;
+    }
+    let folder = request.project.path.clone();
+    let read = move || Manifest::read_with_imports(&folder)?.simulated_platform();
+    let platform = tokio::task::spawn_blocking(read).await.unwrap_or_default();
     platform.is_some_and(|platform| request.on_simulator(platform).is_some())
-        && extra_args(request).is_empty()
-        && session.toolchain.command("xcodebuild").is_ok()
-        && !has_only_tools()
 }
 
 /// `xcodebuild` has long options with one dash and `SETTING=value`. SwiftPM has neither, except for `-X`

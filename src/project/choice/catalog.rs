@@ -73,11 +73,13 @@ impl Catalog {
         }
         let is_own = |member: &Path| !project_files::is_dependency(member, path);
         let members = project_files::members(path);
-        catalog.packages = members
-            .iter()
-            .filter(|each| is_own(each))
-            .filter_map(|each| Manifest::read(each))
-            .collect();
+        // Reading the sources of every package in a workspace would take too long.
+        let read = match container.kind {
+            Kind::Package => Manifest::read_with_imports,
+            _ => Manifest::read,
+        };
+        catalog.packages =
+            members.iter().filter(|each| is_own(each)).filter_map(|each| read(each)).collect();
 
         let mut index = Index::new(container, &catalog.projects);
         let mut entries = Vec::new();
@@ -150,7 +152,7 @@ impl Catalog {
         self.simulated_platform(scheme).or(self.entry(scheme)?.platforms.first().copied())
     }
 
-    /// For a scheme of a package that declares some platforms, and not macOS.
+    /// For a scheme of a package that cannot be built for macOS.
     pub fn simulated_platform(&self, scheme: &str) -> Option<Platform> {
         match self.container.kind {
             Kind::Package => self.packages.first()?.simulated_platform(),

@@ -48,8 +48,9 @@ impl Catalog {
         if self.container.kind == Kind::Package {
             let simulated = self.packages.first().and_then(|package| package.simulated_platform());
             return Ok(match simulated.filter(|_| platform.is_none()) {
+                Some(Platform::MacCatalyst) => "the whole package for Mac Catalyst".to_owned(),
                 Some(platform) => format!(
-                    "the whole package on a simulator: it declares {} and not macOS",
+                    "the whole package on a simulator: it is for {} and not macOS",
                     platform.name()
                 ),
                 None => {

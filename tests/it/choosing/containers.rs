@@ -71,7 +71,7 @@ fn a_workspace_beats_the_projects_that_it_holds_in_other_folders() {
 fn a_package_for_ios_alone_goes_to_a_simulator_unless_there_is_no_xcodebuild() {
     let repository = Repository::new();
     repository.package(".", "Kit", ".iOS(.v17)", &["ShopTests"]).made_up(&["Other-Package", "Kit"]);
-    repository.runs("test", ". · Kit · iOS").has("declares iOS and not macOS");
+    repository.runs("test", ". · Kit · iOS").has("is for iOS and not macOS");
     repository.call("build", json!({"destination": "My Mac"})).passed().has("via swift");
     repository.call("test", json!({"extraArgs": ["--filter", "Cart"]})).passed().has("via swift");
     let tools_only = ["--backend", "cli", "--developer-dir", "/Library/Developer/CommandLineTools"];
@@ -81,6 +81,32 @@ fn a_package_for_ios_alone_goes_to_a_simulator_unless_there_is_no_xcodebuild() {
         json!({"stderr": "xcode-select: error: tool 'xcodebuild' requires Xcode", "exit": 1});
     repository.world.set(json!({"faults": {"xcodebuild": stub}}));
     repository.package(".", "Renamed", ".iOS(.v17)", &[]).runs("build", ". · swift · macOS");
+}
+
+#[test]
+fn a_package_that_the_mac_cannot_compile_goes_to_a_simulator_whatever_it_declares() {
+    for (platforms, source, expected) in [
+        ("", "import Foundation\r\n@_exported import UIKit", ". · Kit · iOS"),
+        (
+            ".iOS(.v17), .macOS(.v14)",
+            "#if DEBUG\n#endif\nimport class UIKit.UIView",
+            ". · Kit · iOS",
+        ),
+        ("", "#if os(iOS)\n#if DEBUG\n#endif\nimport UIKit\n#endif", ". · swift · macOS"),
+        ("", "/*\nimport UIKit\n*/ import UIKitNavigation", ". · swift · macOS"),
+        (".macCatalyst(.v17)", "", ". · Kit · macOS"),
+    ] {
+        let repository = Repository::new();
+        repository.write("Sources/Kit/View.swift", source);
+        repository.write("Example/Demo.swift", "import UIKit");
+        repository.package(".", "Kit", platforms, &[]).made_up(&["Kit"]);
+        if platforms.contains("Catalyst") {
+            let mac = json!({"name": "My Mac", "platform": "macOS", "variant": "Mac Catalyst", "udid": "M"});
+            repository.world.set(json!({"project": {"destinations": [mac]}}));
+        }
+        let reply = repository.runs("build", expected);
+        assert_eq!(reply.text.contains("(Mac Catalyst)"), platforms.contains("Catalyst"));
+    }
 }
 
 #[test]
