@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::apple::xcresult::native;
 use crate::backend::app::console_limit;
@@ -103,21 +103,6 @@ enum Command {
 }
 
 impl Command {
-    fn junit_path(&self) -> Option<PathBuf> {
-        let format = match self {
-            Self::Build(args) => &args.format,
-            Self::Test(args) => &args.format,
-            Self::Preview(args) => &args.format,
-            Self::Run(args) => &args.format,
-            Self::Ui(args) => &args.format,
-            Self::Inspect(args) => &args.format,
-            Self::Condense(args) => &args.format,
-            Self::Exec(args) => &args.format,
-            _ => return None,
-        };
-        format.junit.clone()
-    }
-
     /// Whether the command runs locally even with `--host`.
     fn always_runs_here(&self) -> bool {
         match self {
@@ -146,8 +131,8 @@ pub fn main() -> ExitCode {
     if groups::end_group_for_watchdog() {
         return ExitCode::SUCCESS;
     }
-    let cli = match Cli::try_parse_from(arguments()) {
-        Ok(cli) => cli,
+    let matches = match Cli::command().try_get_matches_from(arguments()) {
+        Ok(matches) => matches,
         // Status 2 from a hook would block the agent's command.
         Err(error)
             if error.use_stderr()
@@ -157,9 +142,11 @@ pub fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
-    let status = match cli.command.as_ref().and_then(Command::junit_path) {
-        Some(path) => junit::guard(&path, || dispatch(cli)),
-        None => dispatch(cli),
+    let junit =
+        matches.subcommand().and_then(|(_, args)| args.try_get_one::<PathBuf>("junit").ok()?);
+    let status = match junit {
+        Some(path) => junit::guard(path, || dispatch(&matches)),
+        None => dispatch(&matches),
     };
     let status = status.unwrap_or_else(|error| {
         let message = wording::for_shell(&format!("{error:#}"));
@@ -181,14 +168,15 @@ fn arguments() -> Vec<std::ffi::OsString> {
     words
 }
 
-fn dispatch(Cli { command, serve, settings }: Cli) -> Result<ExitCode> {
-    if serve.remote.from_remote {
+fn dispatch(matches: &ArgMatches) -> Result<ExitCode> {
+    let mut cli = Cli::from_arg_matches(matches)?;
+    if cli.serve.remote.from_remote {
         let call = RemoteCall::accept()?;
-        let mut cli = Cli::try_parse_from(&call.args)?;
+        cli = Cli::try_parse_from(&call.args)?;
         cli.serve.remote.host.clear();
         call.apply_to(&mut cli.settings);
-        return dispatch(cli);
     }
+    let Cli { command, serve, settings } = cli;
     // An error from the hook would block the agent's command.
     logging::start().or_else(|error| {
         if matches!(command, Some(Command::Hook(_))) { Ok(()) } else { Err(error) }
@@ -196,8 +184,9 @@ fn dispatch(Cli { command, serve, settings }: Cli) -> Result<ExitCode> {
     let done = |()| ExitCode::SUCCESS;
     if !serve.remote.host.is_empty()
         && command.as_ref().is_some_and(|command| !command.always_runs_here())
+        && let Some(name) = matches.subcommand_name()
         && let Some(status) =
-            block_on(remote::forward(Cli::command(), arguments(), &serve.remote, settings.clone()))?
+            block_on(remote::forward(name, arguments(), &serve.remote, settings.clone()))?
     {
         return Ok(status);
     }

@@ -13,15 +13,12 @@ use crate::text;
 
 /// Runs this process's command line on the Mac. `None` means that it should run here after all.
 pub async fn forward(
-    parser: clap::Command,
+    subcommand: &str,
     args: Vec<OsString>,
     flags: &RemoteFlags,
     settings: Settings,
 ) -> Result<Option<ExitCode>> {
-    let tool = match parser.try_get_matches_from(&args)?.subcommand_name() {
-        Some("preview") => "render_preview".to_owned(),
-        name => name.unwrap_or_default().to_owned(),
-    };
+    let tool = if subcommand == "preview" { "render_preview" } else { subcommand }.to_owned();
     let args = args.into_iter().map(OsString::into_string);
     let args = args
         .collect::<Result<_, _>>()
