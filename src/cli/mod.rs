@@ -19,7 +19,7 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::apple::xcresult::native;
 use crate::backend::app::console_limit;
-use crate::os::{groups, process};
+use crate::os::{groups, process, runtime};
 use crate::remote::{FetchArgs, RemoteCall, RemoteFlags};
 use crate::server::{self, stdio};
 use crate::session::{ServerFlags, Session, Settings};
@@ -241,9 +241,5 @@ fn dispatch(matches: &ArgMatches) -> Result<ExitCode> {
 
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     process::raise_open_file_limit();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(work);
-    // Dropping the runtime would wait for a blocked read of stdin.
-    runtime.shutdown_background();
-    result
+    runtime::block_on(work)
 }

@@ -9,5 +9,6 @@ pub mod interruptible;
 pub mod lock;
 pub mod process;
 mod program;
+pub mod runtime;
 
 pub use program::{find_program, find_program_or_in};

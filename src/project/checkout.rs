@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use tokio::task::coop::consume_budget;
 
 use super::git::{self, LEFTOVERS};
 use super::mirror::MirrorName;
@@ -134,6 +135,7 @@ impl Checkout {
     }
 
     /// Changes neither the index nor the object store. A file in `wanted` counts even if it is ignored here.
+    /// Its loops yield, so that a large checkout holds up no other call.
     async fn read(root: &Path, wanted: &Files) -> Result<Self> {
         let mut listing = vec!["ls-files", "-z", "-m", "-o", "--exclude-standard"];
         listing.extend(LEFTOVERS.split(' ').flat_map(|pattern| ["-x", pattern]));
@@ -150,6 +152,7 @@ impl Checkout {
         };
         for record in index?.split_terminator('\0') {
             checkout.add_tracked(record).await?;
+            consume_budget().await;
         }
         let unlisted = wanted.keys().filter(|&path| !checkout.files.contains_key(path));
         checkout.uncommitted.extend(unlisted.cloned());
@@ -186,6 +189,7 @@ impl Checkout {
     async fn add_uncommitted(&mut self) -> Result<()> {
         let mut regular_files = Vec::new();
         for path in &self.uncommitted {
+            consume_budget().await;
             let on_disk = self.folder.join(path);
             if let Ok(target) = on_disk.read_link() {
                 let link = format!("link to {}", target.display());

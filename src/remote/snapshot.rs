@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use tokio::task::spawn_blocking;
 
 use super::file_list::{self, FileList};
-use crate::os::{cache, lock};
+use crate::os::{cache, lock, runtime};
 use crate::project::git::{self, PrivateRepository};
 use crate::project::mirror::{self, Layout, MirrorName};
 
@@ -52,6 +52,12 @@ impl Snapshots {
 
     /// The commit of the files as they are now.
     pub async fn take(&self) -> Result<String> {
+        let snapshots = self.clone();
+        runtime::on_own_thread(async move { snapshots.lock_and_record().await }).await
+    }
+
+    /// It blocks, for a time that grows with the number of files.
+    async fn lock_and_record(&self) -> Result<String> {
         let folder = &self.repository.folder;
         cache::create_private(folder)?;
         let _lock = lock::lock_project(folder, || ()).await;
@@ -127,13 +133,8 @@ impl Snapshots {
         for path in git::records(&list.paths) {
             if unchanged.remove(path) { kept.push(path) } else { stale.push(path.to_vec()) }
         }
-        let owned_root = root.to_owned();
-        let to_read = spawn_blocking(move || {
-            file_list::retain_on_disk(&owned_root, &mut stale);
-            stale
-        });
-        let on_disk = to_read.await?;
-        let to_read = Vec::from_iter(on_disk.iter().map(Vec::as_slice));
+        file_list::retain_on_disk(root, &mut stale);
+        let to_read = Vec::from_iter(stale.iter().map(Vec::as_slice));
         // What is left of `unchanged` is no longer listed.
         let read_again = HashSet::<&[u8]>::from_iter(to_read.iter().copied());
         let gone = git::records(&touched).filter(|path| !read_again.contains(path));
@@ -150,10 +151,9 @@ impl Snapshots {
         file_list::check_names(kept.iter().chain(&to_read).copied())?;
         repository.remove(LATEST)?;
         self.update_index(&["--force-remove"], &to_remove).await?;
-        let (owned_root, reading_began) = (root.to_owned(), SystemTime::now());
+        let reading_began = SystemTime::now();
         self.update_index(&["--add", "--remove", "--replace"], &to_read).await?;
-        let doubted = spawn_blocking(move || backdated(&owned_root, on_disk, reading_began));
-        repository.write(BACKDATED, &doubted.await?)?;
+        repository.write(BACKDATED, &backdated(root, stale, reading_began))?;
         repository.write(MESSAGE, &message)?;
         let tree = repository.line(&["write-tree"]).await?;
         let message_file = repository.folder.join(MESSAGE);
