@@ -1,4 +1,4 @@
-//! What mirroring a checkout adds to a build, through a real `sshd` on loopback.
+//! Our own time in a build of a mirrored checkout, through a real `sshd` on loopback.
 
 #[path = "../../tests/it/remote/sshd.rs"]
 #[expect(dead_code, reason = "the tests use the rest")]
@@ -8,7 +8,7 @@ use std::fs;
 
 use walkdir::WalkDir;
 
-use crate::support::{Output, Server, World, json};
+use crate::support::{Output, World, json};
 use crate::table::{self, ms, ratio, size};
 use crate::{measure, workload};
 use sshd::Sshd;
@@ -34,46 +34,44 @@ pub fn costs() {
         let (small, large) = (time(&small), time(&large));
         table::row(&[&name, &ms(small), &ms(large), &ratio(large, small)]);
     };
-    row("The first copy adds", |costs| costs.first_copy);
-    row("No edit adds", |costs| costs.no_edit);
-    row("One edited file adds", |costs| costs.one_edit);
+    row("With the first copy", |costs| costs.first_copy);
+    row("After no edit", |costs| costs.no_edit);
+    row("After editing one file", |costs| costs.one_edit);
     let sent = [&small, &large].map(|costs| size(costs.extra_bytes));
     table::row(&[&"It sends, beyond its own size", &sent[0], &sent[1], &""]);
     row("`xcproof fetch` of that file takes", |costs| costs.fetch);
 }
 
-/// The baseline is the same build by a server on the Mac itself.
 fn measure_with(files: usize) -> Costs {
     let (mac, laptop) = (World::new(), World::new());
-    for world in [&mac, &laptop] {
-        let top = world.shop.join("Modules");
-        workload::source_tree(&top, files, "swift");
-        // Git would store equal files once.
-        for file in WalkDir::new(&top).into_iter().flatten().filter(|it| it.file_type().is_file()) {
-            world.write(file.path(), format!("// {:?}\n", file.file_name()));
-        }
+    let top = laptop.shop.join("Modules");
+    workload::source_tree(&top, files, "swift");
+    // Git would store equal files once.
+    for file in WalkDir::new(&top).into_iter().flatten().filter(|it| it.file_type().is_file()) {
+        laptop.write(file.path(), format!("// {:?}\n", file.file_name()));
     }
     let mut add = laptop.program("git");
     Output::of(add.args(["add", "."]), "").exits(0);
     let sshd = Sshd::start(&mac, &laptop);
-    let (direct, remote) =
-        (mac.serve(), laptop.serve_with(&["--host", "relayed", "--reply-within", "0"]));
-    let build = |server: &Server| {
-        let (reply, time) = measure::call(server, "build", &json!({}));
-        reply.passed();
-        time
+    let server = laptop.serve_with(&["--host", "relayed", "--reply-within", "0"]);
+    let build = || {
+        measure::own_time(&mac, || {
+            let (reply, time) = measure::call(&server, "build", &json!({}));
+            reply.passed();
+            time
+        })
     };
-    let first_copy = build(&remote) - build(&direct);
-    let no_edit = measure::typical(RUNS, || build(&remote) - build(&direct));
+    let first_copy = build();
+    let no_edit = measure::typical(RUNS, build);
     let (mut random, mut extra_bytes) = (fastrand::Rng::with_seed(1), 0);
     let one_edit = measure::typical(RUNS, || {
         // Random bytes cannot be compressed, or sent as a difference.
         let bytes = Vec::from_iter((0..EDITED_BYTES).map(|_| random.u8(..)));
         laptop.write(EDITED, bytes);
         let before = sshd.relay.sent();
-        let added = build(&remote) - build(&direct);
+        let time = build();
         extra_bytes = extra_bytes.max(sshd.relay.sent() - before - EDITED_BYTES);
-        added
+        time
     });
     let copy = laptop.root.join("fetched.bin");
     let fetch = measure::typical(3, || {
