@@ -23,7 +23,7 @@ pub fn error(body: &str) -> Option<(Diagnostic, Continuation)> {
     if let Some(diagnostic) = gnu(body) {
         return Some((diagnostic, Continuation::Details));
     }
-    if let Some(message) = body.trim_start_matches("/usr/bin/").strip_prefix("ld: ") {
+    if let Some(message) = body.strip_prefix("/usr/bin/").unwrap_or(body).strip_prefix("ld: ") {
         let is_not_error =
             ["warning", "note", "NOTE", "error"].iter().any(|word| message.starts_with(word))
                 || [": in function `", ": warning: "].iter().any(|words| message.contains(words));

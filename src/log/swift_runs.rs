@@ -50,6 +50,9 @@ impl SwiftRuns {
     /// Reads a line that is not part of a build or a test.
     pub fn other_line(&mut self, line: &str) {
         self.is_swift_testing_disabled |= line.contains("--disable-swift-testing");
+        if !line.contains("Swift version ") {
+            return;
+        }
         let version = line
             .strip_prefix("Swift version ")
             .or_else(|| Some(line.split_once("Apple Swift version ")?.1));

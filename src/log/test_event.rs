@@ -184,16 +184,18 @@ pub fn parse_within(body: &str) -> Option<(&str, Event<'_>)> {
 
 /// XCTest reports a failed assertion as an error whose text starts with the test's name.
 pub fn assertion(message: &Message) -> Option<Event<'static>> {
+    let Message { severity, place, .. } = *message;
+    let has_place = place.line.is_some() || place.source.is_some_and(|name| name.starts_with('<'));
+    if severity != Severity::Error || !has_place || place.column.is_some() {
+        return None;
+    }
     // A spec's name is a sentence, and can hold the separator.
     let name_end = message.text.find("] :").filter(|_| message.text.starts_with("-["));
     let at = name_end.map(|at| at + 1).or_else(|| message.text.find(" :"))?;
     let (name, text) = (&message.text[..at], message.text[at + 2..].trim_start());
     let is_test = name.starts_with("-[") && name.ends_with(']')
         || name.contains('.') && !name.contains([' ', '\'']);
-    let has_place = message.place.line.is_some()
-        || message.place.source.is_some_and(|name| name.starts_with('<'));
-    (is_test && has_place && message.severity == Severity::Error && message.place.column.is_none())
-        .then(|| Event::Issue(Some(Name::qualified(name)), whole_failure(message.place, text)))
+    is_test.then(|| Event::Issue(Some(Name::qualified(name)), whole_failure(place, text)))
 }
 
 /// What follows `Test `.
