@@ -11,10 +11,12 @@ mod ungenerated;
 mod walk;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+
+use rayon::prelude::*;
 
 use crate::model::project_folder;
 use crate::os::{cache, file};
@@ -51,7 +53,7 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn take(project: &Path) -> Self {
         let definitions = Definitions::read(project);
-        let stamps = walk::sources(&definitions.roots);
+        let stamps = walk::stamps(&definitions.roots);
         let stored = record_path(project).and_then(file::read).unwrap_or_default();
         let written_during_last_job: Stamps = serde_json::from_slice(&stored).unwrap_or_default();
 
@@ -60,16 +62,23 @@ impl Snapshot {
         let recent = by_age.into_iter().take(RECENT_FILES).map(|(path, _)| path);
         let wanted = BTreeSet::from_iter(recent.chain(written_during_last_job.keys()));
         let digest = |path: &PathBuf| Some((path.clone(), definitions.digest(&read(path)?)));
-        let digests = wanted.into_iter().filter_map(digest).collect();
+        let digests = wanted.into_par_iter().filter_map(digest).collect();
         Self { project: project.to_owned(), definitions, stamps, digests, written_during_last_job }
     }
 
     /// The files in `scope` that someone has edited, added or deleted since.
     pub fn edited(&self, scope: SourceScope) -> Vec<PathBuf> {
-        let mut written = walk::sources(&self.definitions.roots);
-        let deleted =
-            Vec::from_iter(self.stamps.keys().filter(|&path| !written.contains_key(path)));
-        written.retain(|path, stamp| self.stamps.get(path) != Some(stamp));
+        let now = walk::stamps(&self.definitions.roots);
+        let deleted: Vec<&PathBuf> = self
+            .stamps
+            .par_iter()
+            .map(|(path, _)| path)
+            .filter(|&it| !now.contains_key(it))
+            .collect();
+        let written: Stamps = now
+            .into_par_iter()
+            .filter(|(path, stamp)| self.stamps.get(path) != Some(stamp))
+            .collect();
         if written != self.written_during_last_job {
             self.store(&written);
         }
@@ -109,7 +118,7 @@ impl Snapshot {
 /// The hand-written sources of `project`, tests aside, that were written after `since`.
 pub fn edited_since(project: &Path, since: SystemTime) -> Vec<PathBuf> {
     let definitions = Definitions::read(project);
-    let stamps = walk::sources(&definitions.roots);
+    let stamps = walk::stamps(&definitions.roots);
     let mut edited = Vec::from_iter(stamps.keys().filter(|&path| stamps[path].modified > since));
     if !edited.is_empty() {
         let membership = definitions.membership(stamps.keys());
@@ -124,8 +133,8 @@ pub fn edited_since(project: &Path, since: SystemTime) -> Vec<PathBuf> {
 /// The source files in the folders of `project`, but for those of its dependencies.
 /// `extensions` are separated by spaces.
 pub fn files(project: &Path, extensions: &str) -> Vec<PathBuf> {
-    let files = walk::sorted_sources(&Definitions::read(project).roots).into_iter();
-    files.filter(|path| walk::has_extension(path, extensions)).collect()
+    let files = walk::sources(&Definitions::read(project).roots).into_iter();
+    walk::sorted(files.filter(|path| walk::has_extension(path, extensions)))
 }
 
 /// Those of the `changed` files that a job on `project` compiled, or would have.
@@ -143,14 +152,14 @@ pub fn covered_by_job(
         // The project is generated on another machine.
         roots.push(project_folder(project).to_owned());
     }
-    let present = walk::sources(&roots);
+    let present: HashSet<PathBuf> = walk::sources(&roots).into_iter().collect();
     let is_exempt = |code: String| {
         content::is_generated(&code) || scope == SourceScope::Product && content::is_test(&code)
     };
-    let membership = definitions.membership(present.keys());
+    let membership = definitions.membership(present.iter());
     changed.retain(|path| membership.is_written_by_hand(path));
     changed.retain(|path| match path.exists() {
-        true => present.contains_key(path) && !read(path).is_some_and(is_exempt),
+        true => present.contains(path) && !read(path).is_some_and(is_exempt),
         false => walk::is_source(path) && roots.iter().any(|root| path.starts_with(root)),
     });
     changed

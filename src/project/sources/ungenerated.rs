@@ -69,7 +69,7 @@ fn missing_files(rule: &SourceRule, present: &HashSet<String>) -> Vec<PathBuf> {
             || file.file_name().is_some_and(|name| has(name.as_ref()))
             || file.canonicalize().is_ok_and(|path| has(&path))
     };
-    let files = walk::sorted_sources(std::slice::from_ref(&rule.root)).into_iter();
+    let files = walk::sources(std::slice::from_ref(&rule.root)).into_iter();
     files
         .filter(|file| {
             walk::has_extension(file, COMPILED_EXTENSIONS) && rule.covers(file) && !is_present(file)

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
@@ -29,21 +30,23 @@ pub struct Stamp {
 
 pub type Stamps = HashMap<PathBuf, Stamp>;
 
+/// Reading the stamps takes most of the time, so all cores share it.
+pub fn stamps(roots: &[PathBuf]) -> Stamps {
+    sources(roots).into_par_iter().filter_map(|path| stamp(&path).map(|it| (path, it))).collect()
+}
+
 /// A root may also be a single file.
-pub fn sources(roots: &[PathBuf]) -> Stamps {
+pub fn sources(roots: &[PathBuf]) -> Vec<PathBuf> {
+    let is_file = |entry: &DirEntry| entry.file_type().is_file() || entry.path().is_file();
     let walk = |root| WalkDir::new(root).into_iter().filter_entry(|entry| !is_skipped(entry));
-    let files = roots.iter().flat_map(walk).flatten().map(DirEntry::into_path);
-    let sources = files.filter(|path| is_source(path));
-    sources.filter_map(|path| stamp(&path).map(|stamp| (path, stamp))).collect()
+    let entries = roots.iter().flat_map(walk).flatten();
+    let files = entries.filter(|entry| is_source(entry.path()) && is_file(entry));
+    files.map(DirEntry::into_path).collect()
 }
 
-pub fn sorted_sources(roots: &[PathBuf]) -> Vec<PathBuf> {
-    sorted(sources(roots).into_keys())
-}
-
-pub fn sorted(paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
+pub fn sorted(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     let mut paths = Vec::from_iter(paths);
-    paths.sort_unstable();
+    paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     paths
 }
 
@@ -52,7 +55,7 @@ pub fn is_source(path: &Path) -> bool {
 }
 
 fn stamp(path: &Path) -> Option<Stamp> {
-    let file = path.metadata().ok().filter(|file| file.is_file())?;
+    let file = path.metadata().ok()?;
     Some(Stamp {
         modified: file.modified().ok()?,
         status_changed: (file.ctime(), file.ctime_nsec()),

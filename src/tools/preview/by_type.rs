@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use rayon::prelude::*;
 
 use crate::apple::swift_source::{self, DeclarationKind, Source, previews};
 use crate::model::Project;
@@ -32,7 +33,8 @@ pub fn is_type_name(given: &str) -> bool {
 pub fn find(project: &Project, name: &str) -> Result<TypePreviews> {
     let files = sources::files(&project.path, "swift");
     let short = name.rsplit('.').next().unwrap_or(name);
-    let mut mentions = Vec::from_iter(files.iter().filter_map(|file| mention(file, name, short)));
+    let mut mentions: Vec<Mention> =
+        files.par_iter().filter_map(|file| mention(file, name, short)).collect();
     let shown =
         |file: &Path| file.strip_prefix(project.folder()).unwrap_or(file).display().to_string();
     let is_namesake = |file: &Path| file.file_stem().is_some_and(|stem| stem == name);
