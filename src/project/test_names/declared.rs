@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::resolver::{Resolver, WantedTests};
 use super::spelling;
 use super::targets::Targets;
-use super::tree::{NO_TARGET, NodeId, Place, TestTree};
+use super::tree::{NO_TARGET, NodeId, SourceRange, TestTree};
 use crate::apple::project_files::Membership;
 use crate::apple::swift_source::{self, Declaration, DeclarationKind};
 use crate::model::{Project, TestName};
@@ -67,10 +67,12 @@ fn read_tree(project: &Project) -> TestTree {
 /// Names the files with tests that are in no target, or their folder if no file there is in one.
 pub fn note_on_files_in_no_target(project: &Project) -> Option<String> {
     let mut targets = Targets::read(project);
-    let (strays, others): (Vec<PathBuf>, Vec<PathBuf>) = sources::files(&project.path, EXTENSIONS)
-        .into_iter()
-        .partition(|path| targets.membership(path) == Membership::NoTarget);
-    let files = strays.into_iter().filter_map(|path| File::read(path, vec![NO_TARGET.to_owned()]));
+    let (untargeted, others): (Vec<PathBuf>, Vec<PathBuf>) =
+        sources::files(&project.path, EXTENSIONS)
+            .into_iter()
+            .partition(|path| targets.membership(path) == Membership::NoTarget);
+    let files =
+        untargeted.into_iter().filter_map(|path| File::read(path, vec![NO_TARGET.to_owned()]));
     let tree = tests_in(&Vec::from_iter(files));
     let used = BTreeSet::from_iter(others.iter().flat_map(|path| path.ancestors()));
     let tests = tree.nodes.iter().filter(|node| !node.has_children).flat_map(|node| &node.places);
@@ -129,7 +131,7 @@ fn tests_in(files: &[File]) -> TestTree {
     let types = Types::new(files);
     let mut tree = TestTree::default();
     tree.files = files.iter().map(|file| file.path.clone()).collect();
-    let place = |(file, declaration): (usize, &Declaration)| Place {
+    let place = |(file, declaration): (usize, &Declaration)| SourceRange {
         file,
         lines: declaration.lines.clone(),
     };

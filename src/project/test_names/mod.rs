@@ -5,6 +5,7 @@
 
 mod declared;
 mod resolver;
+mod search;
 mod spelling;
 mod targets;
 mod tree;

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::tree::{NO_TARGET, NodeId, Search, TestTree};
+use super::search::{self, Found};
+use super::tree::{NO_TARGET, NodeId, TestTree};
 use crate::model::{Doubt, Findings, TestName, UnmetRequests, same_target};
 use crate::text;
 
@@ -87,18 +88,18 @@ impl Resolver {
     /// `targets` are those that the run covers, or empty if that is unknown.
     pub fn resolve(&self, targets: &[String]) -> Resolution {
         let Self { tree, wanted, .. } = self;
-        let search =
-            Search::new(tree, wanted.tests.iter().chain(&wanted.skip).chain(&wanted.failed));
+        let [tests, skip, failed] =
+            search::find_all(tree, [&wanted.tests, &wanted.skip, &wanted.failed]);
         let mut resolution = Resolution::default();
-        let mut find = |names: &[String], argument| {
-            let found = names
-                .iter()
-                .map(|name| self.find(&search, name, argument, targets, &mut resolution));
-            tree.outermost(found.flatten().collect())
+        let mut select = |found: Vec<Found>, argument| {
+            let ids = found
+                .into_iter()
+                .flat_map(|found| self.select(found, argument, targets, &mut resolution));
+            tree.outermost(ids.collect())
         };
-        let mut chosen = find(&wanted.tests, Argument::Tests);
-        let mut skipped = find(&wanted.skip, Argument::Skip);
-        let mut failed = find(&wanted.failed, Argument::OnlyFailed);
+        let mut chosen = select(tests, Argument::Tests);
+        let mut skipped = select(skip, Argument::Skip);
+        let mut failed = select(failed, Argument::OnlyFailed);
         if !wanted.failed.is_empty() {
             if !wanted.tests.is_empty() {
                 failed = self.within(failed, &chosen);
@@ -146,22 +147,21 @@ impl Resolver {
         format!("Unknown test `{}`, so nothing ran.{cause} {nearest}", text::shorten(name, 200))
     }
 
-    fn find(
+    /// The matches of one name that the run covers. What there is to say of them goes to `resolution`.
+    fn select(
         &self,
-        search: &Search,
-        name: &str,
+        Found { name, ids, is_path }: Found,
         argument: Argument,
         targets: &[String],
         resolution: &mut Resolution,
     ) -> Vec<NodeId> {
         let Self { tree, .. } = self;
-        let (found, is_place) = search.find(name);
-        let (mut found, strays): (Vec<NodeId>, Vec<NodeId>) =
-            tree.outermost(found).into_iter().partition(|&id| tree.target(id) != NO_TARGET);
+        let (mut found, untargeted): (Vec<NodeId>, Vec<NodeId>) =
+            tree.outermost(ids).into_iter().partition(|&id| tree.target(id) != NO_TARGET);
         let shown = text::shorten(name, 80);
         if found.is_empty() {
             resolution.unresolved.push(name.to_owned());
-            match (strays.first().and_then(|&id| tree.nodes[id].places.first()), argument) {
+            match (untargeted.first().and_then(|&id| tree.nodes[id].places.first()), argument) {
                 (Some(_), Argument::Skip) => {}
                 (Some(place), _) => {
                     let file = &tree.files[place.file];
@@ -201,7 +201,7 @@ impl Resolver {
                 found.iter().map(|&id| (tree.name(id), tree.nodes[id].is_certain)).collect();
             resolution
                 .matches
-                .push(Matches { name: (!is_place).then(|| shown.into_owned()), tests });
+                .push(Matches { name: (!is_path).then(|| shown.into_owned()), tests });
         }
         found
     }

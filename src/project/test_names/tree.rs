@@ -1,4 +1,4 @@
-//! A project's test targets, suites and tests, and which of them a name means.
+//! A project's test targets, suites and tests.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
@@ -32,7 +32,7 @@ pub struct Node {
     pub has_children: bool,
     pub display_name: Option<String>,
     /// A suite has one for each of its extensions too.
-    pub places: Vec<Place>,
+    pub places: Vec<SourceRange>,
     /// Whether it is known to be compiled. An `#if` may leave out any other.
     pub is_certain: bool,
     /// Whether a backend has listed it.
@@ -40,7 +40,7 @@ pub struct Node {
 }
 
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct SourceRange {
     /// An index into [`TestTree::files`].
     pub file: usize,
     pub lines: RangeInclusive<u32>,
@@ -58,17 +58,21 @@ impl TestTree {
         })
     }
 
+    pub fn child(&self, parent: Option<NodeId>, part: &str) -> Option<NodeId> {
+        self.children.get(&key(parent, part)).copied()
+    }
+
     /// Adds a test that a backend knows. Its place may be known from a file whose target was not.
     pub fn add_listed(&mut self, test: &TestName, display_name: Option<&str>) {
         let mut id = self.add(None, &test.target);
-        let mut twin = self.children.get(&key(None, NO_TARGET)).copied();
+        let mut untargeted = self.child(None, NO_TARGET);
         (self.nodes[id].is_certain, self.nodes[id].is_listed) = (true, true);
         for part in spelling::parts(&test.identifier) {
             id = self.add(Some(id), &part);
-            twin = twin.and_then(|twin| self.children.get(&key(Some(twin), &part)).copied());
-            if let Some(twin) = twin.filter(|_| self.nodes[id].places.is_empty()) {
-                self.nodes[id].places = self.nodes[twin].places.clone();
-                self.nodes[id].display_name = self.nodes[twin].display_name.clone();
+            untargeted = untargeted.and_then(|untargeted| self.child(Some(untargeted), &part));
+            if let Some(untargeted) = untargeted.filter(|_| self.nodes[id].places.is_empty()) {
+                self.nodes[id].places = self.nodes[untargeted].places.clone();
+                self.nodes[id].display_name = self.nodes[untargeted].display_name.clone();
             }
             (self.nodes[id].is_certain, self.nodes[id].is_listed) = (true, true);
         }
@@ -133,7 +137,7 @@ impl TestTree {
     }
 
     /// The nodes by their names without parentheses, and by their display names.
-    fn by_word(&self, is_wanted: impl Fn(&str) -> bool) -> HashMap<String, Vec<NodeId>> {
+    pub fn by_word(&self, is_wanted: impl Fn(&str) -> bool) -> HashMap<String, Vec<NodeId>> {
         let mut index: HashMap<String, Vec<NodeId>> = HashMap::new();
         for (id, node) in self.nodes.iter().enumerate() {
             for name in [&node.part].into_iter().chain(&node.display_name) {
@@ -146,7 +150,7 @@ impl TestTree {
         index
     }
 
-    fn is_called(&self, id: NodeId, wanted: &str) -> bool {
+    pub fn is_called(&self, id: NodeId, wanted: &str) -> bool {
         let node = &self.nodes[id];
         if node.parent.is_none() {
             return same_target(&composed(&node.part), wanted);
@@ -166,123 +170,5 @@ fn key(parent: Option<NodeId>, part: &str) -> (Option<NodeId>, String) {
     match parent {
         None => (None, as_module(&part).collect()),
         Some(_) => (parent, bare(&part).replace('`', "")),
-    }
-}
-
-/// Looks up any number of names, each in a time that does not grow with the tree.
-pub struct Search<'a> {
-    tree: &'a TestTree,
-    by_word: HashMap<String, Vec<NodeId>>,
-    targets: Vec<NodeId>,
-    by_file: Vec<Vec<NodeId>>,
-    /// For each node, the file that holds all of its tests, if one does.
-    only_file: Vec<Option<usize>>,
-}
-
-impl<'a> Search<'a> {
-    /// Only `names` can be found afterwards, which saves indexing every test.
-    pub fn new<'n>(tree: &'a TestTree, names: impl Iterator<Item = &'n String>) -> Self {
-        let readings = names.flat_map(|name| spelling::readings(name));
-        let words = HashSet::<String>::from_iter(readings.filter_map(|reading| match reading {
-            Spelling::Parts(parts) => Some(split_signature(parts.last()?).0.to_owned()),
-            Spelling::Place { .. } => None,
-        }));
-        let mut by_file = vec![Vec::new(); tree.files.len()];
-        let mut only_file: Vec<Option<Option<usize>>> = vec![None; tree.nodes.len()];
-        for (id, node) in tree.nodes.iter().enumerate().rev() {
-            node.places.iter().for_each(|place| by_file[place.file].push(id));
-            let own = *only_file[id].get_or_insert(node.places.first().map(|place| place.file));
-            if let Some(parent) = node.parent {
-                only_file[parent] =
-                    Some(own.filter(|_| only_file[parent].is_none_or(|file| file == own)));
-            }
-        }
-        let targets = (0..tree.nodes.len()).filter(|&id| tree.nodes[id].parent.is_none()).collect();
-        let only_file = only_file.into_iter().map(Option::flatten).collect();
-        Self {
-            tree,
-            by_word: tree.by_word(|word| words.contains(word)),
-            targets,
-            by_file,
-            only_file,
-        }
-    }
-
-    /// What the first reading of `name` that matches anything means, and whether that is a place.
-    pub fn find(&self, name: &str) -> (Vec<NodeId>, bool) {
-        let mut found = spelling::readings(name).into_iter().map(|reading| match reading {
-            Spelling::Parts(parts) => (self.by_parts(&parts), false),
-            Spelling::Place { path, line } => (self.by_place(Path::new(&path), line), true),
-        });
-        found.find(|(ids, _)| !ids.is_empty()).unwrap_or_default()
-    }
-
-    fn by_parts(&self, parts: &[String]) -> Vec<NodeId> {
-        let Self { tree, .. } = self;
-        let Some(last) = parts.last() else { return Vec::new() };
-        // A whole name means only itself. It is looked up directly, since many suites can share a test's name.
-        let whole = parts.iter().try_fold(None, |parent, part| {
-            tree.children.get(&key(parent, part)).map(|&id| Some(id))
-        });
-        if let Some(id) = whole.flatten().filter(|_| parts.len() > 1 && last.ends_with(')')) {
-            return vec![id];
-        }
-        let namesakes = self.by_word.get(split_signature(last).0).into_iter().flatten();
-        let fitting = namesakes.chain(&self.targets).filter(|&&id| self.ends_with(id, parts));
-        let mut fitting = Vec::from_iter(fitting.copied());
-        let is_whole = |&id: &NodeId| tree.lineage(id).count() <= parts.len();
-        if parts.len() > 1 && fitting.iter().any(is_whole) {
-            fitting.retain(is_whole);
-        }
-        fitting
-    }
-
-    fn ends_with(&self, id: NodeId, mut parts: &[String]) -> bool {
-        for id in self.tree.lineage(id) {
-            let Some((last, outer)) = parts.split_last() else { return true };
-            if self.tree.nodes[id].parent.is_none() {
-                // A target's name may hold dots, at which the parts were split.
-                return self.tree.is_called(id, &parts.join("."));
-            }
-            if !self.tree.is_called(id, last) {
-                return false;
-            }
-            parts = outer;
-        }
-        false
-    }
-
-    fn by_place(&self, path: &Path, line: Option<u32>) -> Vec<NodeId> {
-        // A word without a slash is no folder, or a mistyped suite could match one above the project.
-        let depth = if path.to_string_lossy().contains('/') { usize::MAX } else { 1 };
-        let real = path.canonicalize().ok().filter(|_| path.is_absolute());
-        let path = real.as_deref().unwrap_or(path);
-        let path = PathBuf::from_iter(path.iter().skip_while(|part| *part == "." || *part == ".."));
-        let path = PathBuf::from(&*composed(&path.to_string_lossy()));
-        let is_meant = |&file: &usize| {
-            let whole = self.tree.files[file].to_string_lossy();
-            let whole = composed(&whole);
-            Path::new(&*whole).ancestors().take(depth).any(|each| each.ends_with(&path))
-        };
-        let files = (0..self.tree.files.len()).filter(|_| path.file_name().is_some());
-        files.filter(is_meant).flat_map(|file| self.in_file(file, line)).collect()
-    }
-
-    /// The tests of a file or of the innermost declaration around `line`, as whole suites where possible.
-    fn in_file(&self, file: usize, line: Option<u32>) -> Vec<NodeId> {
-        let Self { tree, .. } = self;
-        let places =
-            |id: NodeId| tree.nodes[id].places.iter().filter(move |place| place.file == file);
-        let mut ids = Vec::from_iter(self.by_file[file].iter().rev().copied());
-        if let Some(line) = line {
-            let holds_line = |&id: &NodeId| places(id).any(|place| place.lines.contains(&line));
-            let mut around = HashSet::<NodeId>::from_iter(ids.iter().copied().filter(holds_line));
-            for id in around.clone() {
-                tree.lineage(id).skip(1).for_each(|outer| _ = around.remove(&outer));
-            }
-            ids.retain(|&id| tree.lineage(id).any(|id| around.contains(&id)));
-        }
-        ids.retain(|&id| !tree.nodes[id].has_children || self.only_file[id] == Some(file));
-        ids
     }
 }
