@@ -11,6 +11,7 @@ use super::keys::{Key, Value};
 use super::parse::Profile;
 use super::paths;
 use crate::project::repository::checkout_root;
+use crate::text;
 
 #[derive(Clone, Debug, Default)]
 pub struct Defaults {
@@ -43,8 +44,26 @@ impl Defaults {
         entries.filter(|entry| entry.key == key).max_by_key(|entry| entry.origin.strength())
     }
 
+    /// The strongest entry for each key of a profile.
+    pub fn all_stored(&self, profile: &Profile) -> impl Iterator<Item = &DefaultEntry> {
+        Key::ALL.into_iter().filter_map(move |key| self.stored(profile, key))
+    }
+
     pub fn profiles(&self) -> impl Iterator<Item = &Profile> {
         self.profiles.keys()
+    }
+
+    /// Fails unless there is such a profile.
+    pub fn require(&self, profile: &Profile) -> Result<()> {
+        let Some(name) = profile.as_ref().filter(|_| !self.profiles.contains_key(profile)) else {
+            return Ok(());
+        };
+        let names: Vec<&String> = self.profiles.keys().flatten().collect();
+        let searched = match &self.file {
+            Some(file) => format!("The config file is {}.", file.path.display()),
+            None => "No config file was found.".to_owned(),
+        };
+        bail!("{} {searched}", text::unknown("profile", name, &names))
     }
 
     pub fn why_unused(&self, key: Key) -> Option<&str> {

@@ -3,7 +3,6 @@
 //! The file is read again for every call, so an edit counts at once. Only its parsing is cached.
 
 mod entry;
-mod env_argument;
 mod environment;
 mod file;
 mod keys;
@@ -18,11 +17,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
-use crate::text;
 pub use entry::{DefaultEntry, Origin};
-pub use env_argument::deserialize_env;
 use environment::Environment;
 pub use environment::assignments;
 pub use file::ConfigFile;
@@ -75,7 +72,7 @@ impl Store {
 
     /// The project set in this session, whose config file comes before the working directory's.
     pub fn session_project(&self) -> Option<PathBuf> {
-        let session_layer = self.session_layer();
+        let session_layer = self.session_layer.lock();
         let entries =
             session_layer.selected.as_ref().and_then(|profile| session_layer.profiles.get(profile));
         let own = entries.into_iter().flatten().find(|entry| entry.key.names_project());
@@ -88,7 +85,7 @@ impl Store {
     pub fn load(&self, file: Option<ConfigFile>, folder: &Path) -> Result<Defaults> {
         let config = file.as_ref().map(|file| self.parsed(file)).transpose()?.unwrap_or_default();
         let short = file.as_ref().map_or(Path::new(""), ConfigFile::short).display().to_string();
-        let session_layer = self.session_layer();
+        let session_layer = self.session_layer.lock();
         let (profile, chooser) =
             match (&session_layer.selected, &self.first_profile, &config.active) {
                 (Some(selected), ..) => (selected.clone(), "The session's profile".to_owned()),
@@ -120,7 +117,7 @@ impl Store {
     /// Updates a profile, creating it if needed. A project's path must be absolute. Keys in `saved` are not
     /// kept in memory, so that a later edit of the config file takes effect.
     pub fn set(&self, profile: &Profile, values: Values, saved: &Values) {
-        let mut session_layer = self.session_layer();
+        let mut session_layer = self.session_layer.lock();
         session_layer.calls += 1;
         let origin = Origin::Session { call: session_layer.calls };
         let project = values.iter().find(|(key, _)| key.names_project());
@@ -146,12 +143,12 @@ impl Store {
     }
 
     pub fn select(&self, profile: Profile) {
-        self.session_layer().selected = Some(profile);
+        self.session_layer.lock().selected = Some(profile);
     }
 
     /// Removes keys from every layer of a profile, in memory only.
     pub fn clear(&self, defaults: &Defaults, profile: &Profile, keys: &[Key]) {
-        let mut session_layer = self.session_layer();
+        let mut session_layer = self.session_layer.lock();
         if let Some(entries) = session_layer.profiles.get_mut(profile) {
             entries.retain(|entry| !keys.contains(&entry.key));
         }
@@ -176,7 +173,7 @@ impl Store {
     pub fn delete(&self, defaults: &Defaults, profile: &Profile) {
         self.clear(defaults, profile, &Key::ALL);
         if profile.is_some() {
-            let mut session_layer = self.session_layer();
+            let mut session_layer = self.session_layer.lock();
             session_layer.profiles.remove(profile);
             session_layer.deleted.insert(profile.clone());
             if *profile == defaults.profile {
@@ -194,10 +191,6 @@ impl Store {
         let config = Arc::new(parse::parse(&text, &file.path)?);
         *last = Some((text, config.clone()));
         Ok(config)
-    }
-
-    fn session_layer(&self) -> MutexGuard<'_, SessionLayer> {
-        self.session_layer.lock()
     }
 }
 
@@ -219,21 +212,6 @@ impl SessionLayer {
             profiles.entry(profile.clone()).or_default().extend(entries.iter().cloned());
         }
         profiles
-    }
-}
-
-impl Defaults {
-    /// Fails unless there is such a profile.
-    pub fn require(&self, profile: &Profile) -> Result<()> {
-        let Some(name) = profile.as_ref().filter(|_| !self.profiles.contains_key(profile)) else {
-            return Ok(());
-        };
-        let names: Vec<&String> = self.profiles.keys().flatten().collect();
-        let searched = match &self.file {
-            Some(file) => format!("The config file is {}.", file.path.display()),
-            None => "No config file was found.".to_owned(),
-        };
-        anyhow::bail!("{} {searched}", text::unknown("profile", name, &names))
     }
 }
 

@@ -6,7 +6,8 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::project::defaults::{self, Key, Values};
+use crate::project::defaults::{Key, Values};
+use crate::tools::variables;
 
 #[derive(Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -50,15 +51,17 @@ pub struct SetArgs {
     bundle_id: Option<String>,
     /// For the launched app
     #[schemars(with = "Option<BTreeMap<String, String>>")]
-    #[serde(default, deserialize_with = "defaults::deserialize_env")]
+    #[serde(default, deserialize_with = "variables::deserialize_map")]
     #[serde(skip_serializing_if = "Option::is_none")]
     env: Option<BTreeMap<String, String>>,
     /// Patch this profile and make it active
     pub(super) profile: Option<String>,
     /// Create the profile
-    pub(super) create_if_not_exists: Option<bool>,
+    #[serde(default)]
+    pub(super) create_if_not_exists: bool,
     /// Save in the project's config file
-    pub(super) persist: Option<bool>,
+    #[serde(default)]
+    pub(super) persist: bool,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -71,7 +74,8 @@ pub struct ClearArgs {
     /// Default: the active one
     pub(super) profile: Option<String>,
     /// Every profile
-    pub(super) all: Option<bool>,
+    #[serde(default)]
+    pub(super) all: bool,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -79,9 +83,11 @@ pub struct UseProfileArgs {
     /// Its name
     pub(super) profile: Option<String>,
     /// Use no named profile
-    pub(super) global: Option<bool>,
+    #[serde(default)]
+    pub(super) global: bool,
     /// Save the choice in the project's config file
-    pub(super) persist: Option<bool>,
+    #[serde(default)]
+    pub(super) persist: bool,
 }
 
 impl SetArgs {

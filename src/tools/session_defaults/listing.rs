@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::project::NoProject;
-use crate::project::defaults::{DefaultEntry, Defaults, Key, Profile};
+use crate::project::defaults::{DefaultEntry, Defaults, Profile};
 use crate::request::{self, ContextArgs, Overrides, ProjectAndDefaults};
 use crate::session::{Backend, Session};
 use crate::text;
@@ -28,7 +28,7 @@ pub(super) fn all(session: &Session) -> Result<String> {
     });
     for profile in defaults.profiles().filter(|&profile| *profile != defaults.profile) {
         let values: Vec<String> =
-            entries(defaults, profile).map(|entry| line(defaults, entry)).collect();
+            defaults.all_stored(profile).map(|entry| line(defaults, entry)).collect();
         if profile.is_some() || !values.is_empty() {
             lines.push(format!("Inactive, {}:", name(profile)));
             lines.extend(values);
@@ -41,7 +41,8 @@ fn describe(
     session: &Session,
     ProjectAndDefaults { defaults, project }: &ProjectAndDefaults,
 ) -> Vec<String> {
-    let mut lines: Vec<String> = entries(defaults, &defaults.profile)
+    let mut lines: Vec<String> = defaults
+        .all_stored(&defaults.profile)
         .map(|entry| match defaults.why_unused(entry.key) {
             Some(reason) => format!("{}, not used: {reason}", line(defaults, entry)),
             None => line(defaults, entry),
@@ -81,13 +82,6 @@ fn effects(session: &Session) -> Vec<String> {
         Backend::Cli => {}
     }
     [request.notes, effects].concat()
-}
-
-fn entries<'a>(
-    defaults: &'a Defaults,
-    profile: &'a Profile,
-) -> impl Iterator<Item = &'a DefaultEntry> {
-    Key::ALL.into_iter().filter_map(|key| defaults.stored(profile, key))
 }
 
 fn line(defaults: &Defaults, entry: &DefaultEntry) -> String {

@@ -28,7 +28,7 @@ pub fn set(session: &Session, args: SetArgs) -> Result<String> {
     )?;
     let named = profile_named(args.profile)?;
     let profile = named.clone().or(located.defaults.profile.clone());
-    if args.create_if_not_exists != Some(true) {
+    if !args.create_if_not_exists {
         let exists = located.defaults.require(&profile);
         exists.map_err(|error| {
             anyhow!("{error} Pass `createIfNotExists: true` to create the profile.")
@@ -36,7 +36,7 @@ pub fn set(session: &Session, args: SetArgs) -> Result<String> {
     }
     let mut heading = "Set for this session.".to_owned();
     let mut saved = Values::new();
-    if args.persist == Some(true) {
+    if args.persist {
         ensure!(
             named.is_some() || !values.is_empty(),
             "Nothing was saved: `persist` saves the keys given in the same call. Give them again."
@@ -62,7 +62,7 @@ pub fn clear(session: &Session, args: ClearArgs) -> Result<String> {
     let named = profile_named(args.profile)?;
     defaults.require(&named)?;
     let profile = named.clone().or(defaults.profile.clone());
-    if args.all == Some(true) {
+    if args.all {
         ensure!(
             named.is_none() && args.keys.is_none(),
             "`all` cannot be combined with `keys` or `profile`"
@@ -82,13 +82,12 @@ pub fn clear(session: &Session, args: ClearArgs) -> Result<String> {
 pub fn use_profile(session: &Session, args: UseProfileArgs) -> Result<String> {
     let located = find_project_and_defaults(session, None)?;
     let named = profile_named(args.profile)?;
-    let is_global = args.global == Some(true);
-    ensure!(named.is_none() || !is_global, "Give either `profile` or `global: true`, not both");
-    let is_switch = named.is_some() || is_global;
+    ensure!(named.is_none() || !args.global, "Give either `profile` or `global: true`, not both");
+    let is_switch = named.is_some() || args.global;
     let profile = if is_switch { named } else { located.defaults.profile.clone() };
     located.defaults.require(&profile)?;
     let mut heading = String::new();
-    if args.persist == Some(true) {
+    if args.persist {
         let change = Change { profile: profile.clone(), values: Values::new(), activate: true };
         heading = save(session, &located, None, change)?;
         let unsaved = session_only_keys(&located.defaults, &profile);
@@ -130,8 +129,8 @@ fn profile_named(name: Option<String>) -> Result<Profile> {
 }
 
 fn session_only_keys(defaults: &Defaults, profile: &Profile) -> Vec<String> {
-    let entries = Key::ALL.into_iter().filter_map(|key| defaults.stored(profile, key));
-    let unsaved = entries.filter(|entry| matches!(entry.origin, Origin::Session { .. }));
+    let unsaved =
+        defaults.all_stored(profile).filter(|entry| matches!(entry.origin, Origin::Session { .. }));
     unsaved.map(|entry| format!("`{}`", entry.key)).collect()
 }
 
