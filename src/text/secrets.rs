@@ -9,6 +9,8 @@ use std::sync::LazyLock;
 use parking_lot::RwLock;
 use regex::{Regex, bytes};
 
+use super::pattern;
+
 pub const HIDDEN: &str = "<hidden>";
 /// A shorter value, such as `true`, would also match unrelated text.
 const MIN_SECRET_BYTES: usize = 8;
@@ -70,15 +72,17 @@ pub fn hide(text: &str) -> String {
 }
 
 /// Hides the value in `export NAME\=value`, in an older Xcode's `setenv NAME value`, and in the
-/// `+ export NAME=value` of a traced script. In a bare `NAME=value`, as `env` prints it, only a secret's
-/// value is hidden.
+/// `+ export NAME=value` of a traced script. In a bare `NAME=value`, as `env` prints it, and in a build
+/// setting's `NAME = value`, only a secret's value is hidden.
 pub fn hide_exported(line: &str) -> Cow<'_, str> {
-    let is_variable =
-        |name: &str| name.bytes().all(|c| matches!(c, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
+    let is_bare_secret = |name: &str| {
+        name.trim_end().bytes().all(|c| matches!(c, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
+            && name.strip_suffix(' ').map_or(is_secret_name(name), has_secret_ending)
+    };
     let value = match exported(line) {
         Some((name, value)) => Some(value).filter(|_| !is_public(name)),
         None => (line.trim_start_matches([' ', '+']).split_once('='))
-            .and_then(|(name, value)| (is_variable(name) && is_secret_name(name)).then_some(value)),
+            .and_then(|(name, value)| is_bare_secret(name).then_some(value.trim_start())),
     };
     match value.filter(|value| !value.is_empty()) {
         Some(value) => format!("{}{HIDDEN}", &line[..line.len() - value.len()]).into(),
@@ -86,9 +90,11 @@ pub fn hide_exported(line: &str) -> Cow<'_, str> {
     }
 }
 
-/// Hides the known secrets, which a script can print anywhere.
+/// Hides the known secrets, which a script can print anywhere, and the login in a URL.
 pub fn hide_values(text: &str) -> Cow<'_, str> {
-    SECRETS.read().iter().fold(text.into(), |text, secret| match text.contains(secret) {
+    static LOGIN: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(https?://)[^/@ \t\n"'?]+@"#));
+    let text = LOGIN.replace_all(text, |url: &regex::Captures| format!("{}{HIDDEN}@", &url[1]));
+    SECRETS.read().iter().fold(text, |text, secret| match text.contains(secret) {
         true => text.replace(secret, HIDDEN).into(),
         false => text,
     })
@@ -97,6 +103,8 @@ pub fn hide_values(text: &str) -> Cow<'_, str> {
 /// Follows the environments of script phases through a log.
 #[derive(Debug, Default)]
 pub struct EnvironmentLines {
+    /// Whether the last line set a variable, or continued its value.
+    is_under_way: bool,
     /// Whether the last line ended in an escaped line break.
     is_escaped: bool,
     /// How many more lines a value in double quotes may have.
@@ -116,19 +124,20 @@ impl EnvironmentLines {
             self.is_escaped &= ends_escaped;
             self.quoted_lines =
                 if line.ends_with(b"\"") { 0 } else { self.quoted_lines.saturating_sub(1) };
+            self.is_under_way = continues;
             return continues;
         }
-        *self = Self::default();
+        let follows_variable = std::mem::take(self).is_under_way;
         let line = String::from_utf8_lossy(line);
         let Some((name, value)) = exported(&line) else { return false };
+        self.is_under_way = true;
         self.is_escaped = ends_escaped && line.contains("\\=");
-        if value.strip_prefix('"').is_some_and(|rest| !rest.contains('"')) {
+        // A test or a script may print one such line, with a quote that it never closes.
+        if follows_variable && value.strip_prefix('"').is_some_and(|rest| !rest.contains('"')) {
             self.quoted_lines = MAX_QUOTED_LINES;
         }
-        // Only the last word counts here, since `INFOPLIST_KEY_CFBundleName` holds the app's name.
-        let is_secret = name.rsplit('_').next().is_some_and(is_secret_name);
         let mut secrets = SECRETS.write();
-        if is_secret && value != HIDDEN && secrets.len() < MAX_SECRETS {
+        if has_secret_ending(name) && value != HIDDEN && secrets.len() < MAX_SECRETS {
             add_secret(&mut secrets, true, value.replace('\\', "").trim_matches(['"', '\'']));
         }
         false
@@ -150,8 +159,7 @@ impl EnvironmentLines {
 /// The name and value in a line that sets a variable. Advice such as `run export A=1` is no such line.
 fn exported(line: &str) -> Option<(&str, &str)> {
     static SETTER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?:export|declare -x) ['"]?([^ =\\]+)\\?=|setenv ([0-9A-Za-z_]+) "#)
-            .expect("the pattern is valid")
+        pattern(r#"(?:export|declare -x) ['"]?([^ =\\]+)\\?=|setenv ([0-9A-Za-z_]+) "#)
     });
     let margin = &line[..SETTER.find(line)?.start()];
     let is_margin = margin.trim_start_matches([' ', '+', '\t']).is_empty()
@@ -168,6 +176,11 @@ fn is_public(name: &str) -> bool {
 fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     name.split('_').any(|word| SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending)))
+}
+
+/// For a name that may be a build setting's, such as `INFOPLIST_KEY_CFBundleName`.
+fn has_secret_ending(name: &str) -> bool {
+    name.rsplit('_').next().is_some_and(is_secret_name)
 }
 
 fn add_secret(secrets: &mut Vec<String>, has_secret_name: bool, value: &str) {

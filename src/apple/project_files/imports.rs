@@ -12,16 +12,14 @@ use super::package_targets::PackageTargets;
 use crate::apple::swift_source::Source;
 use crate::model::Platform;
 use crate::os::file;
+use crate::text::pattern;
 
 /// Imports follow the licence at the top of a file.
 const HEAD_BYTES: u64 = 8 << 10;
 
 /// In Swift or Objective-C.
 static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r"^(?:[@a-z]\S* +)*[@#]?import +(?:[a-z]+ +|<)?(UIKit|WatchKit|AppKit|Cocoa)(?-u:\b)",
-    )
-    .expect("the pattern is valid")
+    pattern(r"^(?:[@a-z]\S* +)*[@#]?import +(?:[a-z]+ +|<)?(UIKit|WatchKit|AppKit|Cocoa)(?-u:\b)")
 });
 
 /// iOS or watchOS, if a target imports a framework that macOS lacks and none imports one of macOS.

@@ -68,6 +68,16 @@ fn no_reply_quotes_a_value_from_the_environment() {
 }
 
 #[test]
+fn a_secret_setting_and_a_login_are_hidden_and_an_open_quote_hides_nothing_else() {
+    let condense = |log: &str| Output::of(&mut World::new().command(&["condense"]), log).exits(1);
+    let settings =
+        "    SIGN_PASSWORD = hunter2\n    INFOPLIST_KEY_NAME = Shop\n** BUILD FAILED **\n";
+    condense(settings).has("INFOPLIST_KEY_NAME = Shop").lacks("hunter2");
+    condense("    export A=\"x\nerror: cannot clone https://me:hunter2@git.example/Kit\n")
+        .has("https://<hidden>@git.example/Kit");
+}
+
+#[test]
 fn only_the_user_can_read_a_log_in_the_cache_or_in_the_temporary_folder() {
     for has_cache in [true, false] {
         let world = World::with(scenarios::compile_error());
