@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use super::build::{Build, SILENT_PROGRAMS, View};
 use super::event::{Event, HookArgs, MAX_EVENT_BYTES};
 use super::{other_steps, pending};
-use crate::apple::{Toolchain, xcresult};
+use crate::apple::xcresult;
+use crate::backend::command;
 use crate::evidence::call::CommandLine;
 use crate::evidence::collect::{FinishedCommand, collect};
 use crate::evidence::earlier_results::EarlierResults;
@@ -99,7 +100,7 @@ pub fn reply(event: &Event, build: &Build, session: &Session, args: &HookArgs) -
         return None;
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let mut findings = runtime.ok()?.block_on(run.findings(&session.toolchain, &recorder, log));
+    let mut findings = runtime.ok()?.block_on(run.findings(session, &recorder, log));
     findings.expectation = exec::expectation(session, &build.call, &run.folder);
     findings.evidence.cancellation = cancellation;
     findings.attachments.seconds = event.duration_ms.map(|milliseconds| milliseconds / 1000.0);
@@ -149,7 +150,7 @@ impl Run<'_> {
                 .any(|old| shows_failure(&old) && other_steps::has_causes_of(&old, &log.evidence))
     }
 
-    async fn findings(&self, toolchain: &Toolchain, recorder: &Recorder, log: Parsed) -> Findings {
+    async fn findings(&self, session: &Session, recorder: &Recorder, log: Parsed) -> Findings {
         let bundle = self.bundle(recorder);
         let is_old = bundle.as_deref().is_some_and(|bundle| self.earlier_results.include(bundle));
         let is_finished = !is_old && bundle.as_deref().is_some_and(xcresult::is_finished);
@@ -164,8 +165,14 @@ impl Run<'_> {
             earlier_results: &self.earlier_results,
             results: Some(added.as_path()).filter(|added| added.exists()),
         };
-        let mut findings = collect(toolchain, ended).await.findings;
+        let mut findings = collect(&session.toolchain, ended).await.findings;
+        findings.attachments.notes.extend(self.build.call.note_on_ignored());
         let evidence = &mut findings.evidence;
+        if !shows_failure(evidence) {
+            let project = &recorder.entry().project;
+            let doubt = command::unknown_configuration(session, &self.build.call, project).await;
+            evidence.doubts.extend(doubt.map(Doubt::from));
+        }
         let is_part = !is_finished && (self.is_cut() || self.build.view != View::Whole);
         // A test that part of the output does not show may well have run.
         if let Some(run) = evidence.tests.as_mut().filter(|_| is_part) {
@@ -261,7 +268,8 @@ impl Run<'_> {
         }
         let has_nothing_to_add = report.verdict == Verdict::Passed
             && report.tests.is_none()
-            && report.warnings.is_empty();
+            && report.warnings.is_empty()
+            && self.build.call.note_on_ignored().is_none();
         if has_nothing_to_add && self.has_succeeded && self.build.is_only_output {
             return None;
         }

@@ -217,6 +217,19 @@ fn another_steps_word_of_success_is_no_evidence() {
 }
 
 #[test]
+fn a_configuration_that_xcodebuild_did_not_use_is_called_out() {
+    let world = World::new();
+    says(
+        &run(&world, &format!("{BUILD} -configuration Relase")).context,
+        "UNVERIFIED",
+        "`Release`",
+    );
+    let ignored = run(&world, &format!("{BUILD} -configuration=Release"));
+    says(&ignored.replacement, "PASSED", "had no effect");
+    says(&run(&world, &format!("{BUILD} -configuration Release")).person, "xcproof: PASSED", "");
+}
+
+#[test]
 fn a_swift_chain_is_judged_by_its_tests() {
     let world = World::new();
     for chain in ["swift test --filter X && swift build", "swift build && swift test --filter X"] {
