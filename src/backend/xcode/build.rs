@@ -52,7 +52,10 @@ impl Xcode<'_> {
     pub async fn explain_refusal(&self, message: String) -> Result<Findings> {
         let lower = message.to_lowercase();
         let have_tests_failed = lower.starts_with("testing failed");
-        if !(have_tests_failed || lower.contains("build") && lower.contains("failed")) {
+        let is_busy =
+            lower.contains("already") && (lower.contains("running") || lower.contains("progress"));
+        let has_build_failed = lower.contains("build") && lower.contains("failed") && !is_busy;
+        if !(have_tests_failed || has_build_failed) {
             let refusal = bridge::Error::Refused(message);
             ensure!(lower.contains("cancel"), refusal);
             return Ok(Evidence::doubtful(refusal.to_string()).into());

@@ -191,7 +191,9 @@ impl Xcode<'_> {
             exported: results.xcresult_bundle_path.as_deref().map(Path::new),
             scheme,
             called,
-            is_expected: !has_log_failed && results.counts.failed == 0,
+            is_expected: results.counts.failed == 0
+                && (!has_log_failed
+                    || results.xcresult_bundle_path.is_some() && results.counts.ran() > 0),
         };
         let found = search.read(&self.session.toolchain).await;
         if has_log_failed {

@@ -375,3 +375,9 @@ fn a_tool_error_that_says_the_tests_failed_is_a_failure() {
         .failed()
         .has("the runner exited");
 }
+
+#[test]
+fn a_build_that_cannot_start_beside_another_is_no_failure() {
+    let busy = json!({"error": "Failed to start: a build is already in progress."});
+    test_with(fault("RunAllTests", busy)).error().lacks("FAILED").has("already in progress");
+}
