@@ -10,7 +10,13 @@ use crate::model::{
 };
 use crate::text;
 
-const ALLOW_SKIPPED: &str = "; `allowSkipped` accepts that";
+/// How a run without failures falls short of what was asked.
+enum Shortfall {
+    /// No test ran, or a requested one did not.
+    Missing(String),
+    /// Tests were skipped or left unrun, which `allowSkipped` accepts.
+    LeftOut(String),
+}
 
 pub fn judge(operation: Operation, context: JobContext, findings: Findings) -> Report {
     let Findings { mut evidence, expectation, mut attachments } = findings;
@@ -73,10 +79,14 @@ fn apply_rules(report: &mut Report, mut evidence: Evidence, expectation: &Expect
         return;
     }
     if report.operation == Operation::Test && report.reasons.is_empty() {
-        report.reasons.extend(shortfall(&evidence.tests.unwrap_or_default(), expectation));
-    }
-    if let (Some(tests), [reason]) = (&mut report.tests, &report.reasons[..]) {
-        tests.needs_allow_skipped = reason.ends_with(ALLOW_SKIPPED);
+        match shortfall(&evidence.tests.unwrap_or_default(), &expectation.requested) {
+            Some(Shortfall::Missing(reason)) => report.reasons.push(reason),
+            Some(Shortfall::LeftOut(reason)) if !expectation.allow_skipped => {
+                report.reasons.push(format!("{reason}; `allowSkipped` accepts that"));
+                report.tests.get_or_insert_default().needs_allow_skipped = true;
+            }
+            Some(Shortfall::LeftOut(_)) | None => {}
+        }
     }
     if evidence.outcome == Outcome::Unknown && report.reasons.is_empty() {
         report.reasons.push("it ended without saying whether it succeeded".to_owned());
@@ -84,21 +94,20 @@ fn apply_rules(report: &mut Report, mut evidence: Evidence, expectation: &Expect
     report.verdict = if report.reasons.is_empty() { Verdict::Passed } else { Verdict::Unverified };
 }
 
-/// How a run without failures falls short of what was asked.
-fn shortfall(run: &TestRun, expectation: &Expectation) -> Option<String> {
+fn shortfall(run: &TestRun, requested: &[TestName]) -> Option<Shortfall> {
     let counts = run.counts();
-    let missing: Vec<String> =
-        run.unmet(&expectation.requested).iter().map(TestName::to_string).collect();
+    let missing: Vec<String> = run.unmet(requested).iter().map(TestName::to_string).collect();
     if counts.ran() == 0 {
         let asked = if missing.is_empty() {
             String::new()
         } else {
             format!(" (asked for {})", text::list(&missing, 5))
         };
-        return Some(format!("no test ran{asked}"));
+        return Some(Shortfall::Missing(format!("no test ran{asked}")));
     }
     if !missing.is_empty() {
-        return Some(format!("requested but did not run: {}", text::list(&missing, 5)));
+        let names = text::list(&missing, 5);
+        return Some(Shortfall::Missing(format!("requested but did not run: {names}")));
     }
     let unrun = counts.not_run.saturating_sub(run.disabled);
     let left_out = match (counts.skipped, unrun) {
@@ -106,7 +115,7 @@ fn shortfall(run: &TestRun, expectation: &Expectation) -> Option<String> {
         (0, unrun) => format!("{} left unrun and not disabled", text::count(unrun, "test")),
         (skipped, _) => format!("{} skipped", text::count(skipped, "test")),
     };
-    (!expectation.allow_skipped).then(|| format!("{left_out}{ALLOW_SKIPPED}"))
+    Some(Shortfall::LeftOut(left_out))
 }
 
 fn summarise(run: &TestRun) -> TestSummary {
@@ -204,6 +213,16 @@ mod tests {
             verdict(Outcome::Succeeded, &[Passed, NotRun, NotRun], 1, &[], false),
             Verdict::Unverified
         );
+    }
+
+    #[test]
+    fn the_words_of_a_doubt_do_not_ask_for_allow_skipped() {
+        let evidence = Evidence {
+            tests: Some(TestRun::default()),
+            ..Evidence::doubtful("a; `allowSkipped` accepts that")
+        };
+        let report = judge(Operation::Test, JobContext::default(), evidence.into());
+        assert!(!report.tests.unwrap().needs_allow_skipped);
     }
 
     #[test]
