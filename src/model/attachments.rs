@@ -6,6 +6,8 @@ use std::process::ExitStatus;
 
 use serde::{Deserialize, Serialize};
 
+use super::coverage::Coverage;
+
 /// None of these changes a verdict.
 #[derive(Clone, Debug, Default)]
 pub struct Attachments {
@@ -28,46 +30,6 @@ pub struct Attachments {
     pub seconds: Option<f64>,
     /// The exit status of a command that ran to its end.
     pub exit: Option<ExitStatus>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Coverage {
-    pub covered_lines: u64,
-    pub executable_lines: u64,
-    /// Least covered first.
-    pub files: Vec<FileCoverage>,
-    /// The totals that `test` would give, where those above include tests or dependencies.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub product: Option<LineTotals>,
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct LineTotals {
-    pub covered_lines: u64,
-    pub executable_lines: u64,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct FileCoverage {
-    pub file: String,
-    pub covered_lines: u64,
-    pub executable_lines: u64,
-    /// The first and last line of each range that never ran. For a result bundle they are read on request.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub uncovered: Vec<(u32, u32)>,
-}
-
-impl FileCoverage {
-    /// Adds lines that come after those so far.
-    pub fn add_uncovered(&mut self, first: u32, last: u32) {
-        match self.uncovered.last_mut() {
-            Some((_, end)) if end.saturating_add(1) >= first => *end = last,
-            _ => self.uncovered.push((first, last)),
-        }
-    }
 }
 
 /// Lines quoted from elsewhere: the end of a log, a console, a command's output.

@@ -3,6 +3,7 @@
 mod attachments;
 pub mod command;
 mod context;
+mod coverage;
 mod destination;
 mod diagnostic;
 mod doubt;
@@ -17,9 +18,10 @@ mod test_matching;
 mod test_name;
 mod test_run;
 
-pub use attachments::{Answer, Attachments, Coverage, Excerpt, FileCoverage, Image, LineTotals};
+pub use attachments::{Answer, Attachments, Excerpt, Image};
 pub use command::{SwiftInvocation, XcodebuildInvocation};
 pub use context::{JobContext, Recorded, Via};
+pub use coverage::{Coverage, FileCoverage, LineTotals};
 pub use destination::{DestinationQuery, Specifier, device_title, split_title};
 pub use diagnostic::{Diagnostic, distinct};
 pub use doubt::Doubt;

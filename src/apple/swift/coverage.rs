@@ -66,15 +66,7 @@ pub fn read_coverage(export: &Path, package: &Path) -> Result<Coverage> {
         add_uncovered(&mut coverage, &file.segments);
         coverage
     });
-    let mut files: Vec<FileCoverage> = files.filter(|file| file.executable_lines > 0).collect();
-    let share = |file: &FileCoverage| file.covered_lines as f64 / file.executable_lines as f64;
-    files.sort_by(|a, b| share(a).total_cmp(&share(b)));
-    Ok(Coverage {
-        covered_lines: files.iter().map(|file| file.covered_lines).sum(),
-        executable_lines: files.iter().map(|file| file.executable_lines).sum(),
-        files,
-        product: None,
-    })
+    Ok(Coverage::of(files).unwrap_or_default())
 }
 
 /// As in `llvm-cov`, a line ran if the region that continues onto it ran, or any region that starts on it.

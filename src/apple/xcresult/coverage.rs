@@ -122,27 +122,10 @@ pub(super) fn of_targets(targets: &[Target]) -> Option<Coverage> {
         let lines = best.entry(&file.path).or_default();
         *lines = (file.covered_lines, file.executable_lines).max(*lines);
     }
-    let mut files: Vec<FileCoverage> = best
-        .into_iter()
-        .filter(|(_, (_, executable_lines))| *executable_lines > 0)
-        .map(|(file, (covered_lines, executable_lines))| FileCoverage {
-            file: file.to_owned(),
-            covered_lines,
-            executable_lines,
-            uncovered: Vec::new(),
-        })
-        .collect();
-    let share = |file: &FileCoverage| file.covered_lines as f64 / file.executable_lines as f64;
-    files.sort_by(|a, b| {
-        let by_size = b.executable_lines.cmp(&a.executable_lines);
-        share(a).total_cmp(&share(b)).then(by_size)
-    });
-    let total =
-        |lines: fn(&FileCoverage) -> u64| files.iter().map(lines).reduce(u64::saturating_add);
-    Some(Coverage {
-        covered_lines: total(|file| file.covered_lines)?,
-        executable_lines: total(|file| file.executable_lines)?,
-        files,
-        product: None,
-    })
+    Coverage::of(best.into_iter().map(|(file, (covered_lines, executable_lines))| FileCoverage {
+        file: file.to_owned(),
+        covered_lines,
+        executable_lines,
+        uncovered: Vec::new(),
+    }))
 }
