@@ -2,12 +2,11 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::process::Command;
 
-use crate::os::{cache, file, find_program, process};
+use crate::os::{cache, file, find_program};
 
 /// The link that `xcode-select` maintains, then its older place. Reading it saves launching that tool.
 const SELECTED_XCODE: [&str; 2] = ["var/select/developer_dir", "var/db/xcode_select_link"];
@@ -57,15 +56,10 @@ impl Toolchain {
         command
     }
 
-    /// Runs `xcrun` and returns its stdout. A failure carries its stderr.
-    pub async fn xcrun<S: AsRef<OsStr>>(
-        &self,
-        args: impl IntoIterator<Item = S>,
-        deadline: Duration,
-    ) -> Result<Vec<u8>> {
+    pub fn xcrun<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Result<Command> {
         let mut command = self.command("xcrun")?;
         command.args(args);
-        process::stdout_of(command, deadline).await
+        Ok(command)
     }
 }
 

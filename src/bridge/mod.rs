@@ -162,10 +162,10 @@ async fn start(
         }
         broken @ Ended::Broken(_) => broken.into(),
     };
-    let mut command = toolchain
-        .command("xcrun")
+    let command = toolchain
+        .xcrun(["mcpbridge"])
         .map_err(|error| Error::Unavailable { reason: MISSING, detail: error.to_string() })?;
-    command.arg("mcpbridge");
+
     let link = Link::open(command, trace).await.map_err(failed_start)?;
     let tools = connection::list_tools(&link).await.map_err(failed_start)??;
     Ok((Arc::new(Connection::new(link, &tools, quick_deadline, toolchain)), ToolList::of(&tools)))

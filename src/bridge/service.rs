@@ -25,8 +25,7 @@ pub async fn print_status(
     format: &str,
     deadline: Duration,
 ) -> Option<String> {
-    let mut command = toolchain.command("xcrun").ok()?;
-    command.args(["mcp-server", "status", "--format", format]);
+    let command = toolchain.xcrun(["mcp-server", "status", "--format", format]).ok()?;
     let output = process::capture(command, deadline).await.ok()?;
     Some(String::from_utf8_lossy(&output.stdout).into_owned())
 }

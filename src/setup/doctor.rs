@@ -12,7 +12,7 @@ use super::finding::{Finding, Level};
 use crate::apple::{Toolchain, project_files, simctl};
 use crate::backend::{choosing, ui};
 use crate::bridge::{self, Wait};
-use crate::model::{Kind, Platform, Project};
+use crate::model::{Kind, OsVersion, Platform, Project};
 use crate::os::{file, process};
 use crate::project::choice::{Catalog, Purpose};
 use crate::project::defaults::{ConfigFile, Defaults, Key};
@@ -121,9 +121,8 @@ async fn xcode(toolchain: &Toolchain) -> Finding {
         .find_map(|line| line.strip_prefix("Xcode "))
         .unwrap_or("of an unknown version")
         .trim();
-    let numbers: Vec<u32> =
-        version.split(['.', ' ']).map_while(|number| number.parse().ok()).collect();
-    if !numbers.is_empty() && numbers < vec![26, 3] {
+    let number = OsVersion::parse(version.split(' ').next().unwrap_or_default());
+    if number != OsVersion::default() && number < OsVersion::parse("26.3") {
         return Finding::warning(
             SUBJECT,
             format!("{version} has no bridge, which previews need; that came with 26.3"),
@@ -135,7 +134,9 @@ async fn xcode(toolchain: &Toolchain) -> Finding {
 
 async fn xcresulttool(toolchain: &Toolchain) -> Finding {
     const SUBJECT: &str = "xcresulttool";
-    match toolchain.xcrun(["xcresulttool", "version"], DEADLINE).await {
+    let printed =
+        async { process::stdout_of(toolchain.xcrun(["xcresulttool", "version"])?, DEADLINE).await };
+    match printed.await {
         Ok(printed) => Finding::fine(
             SUBJECT,
             String::from_utf8_lossy(&printed).trim().trim_start_matches("xcresulttool "),

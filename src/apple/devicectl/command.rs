@@ -24,7 +24,7 @@ const CRASH_LOGS: [&str; 2] = ["--domain-type", "systemCrashLogs"];
 
 /// Every physical device that this Mac knows, connected or not.
 pub async fn devices(toolchain: &Toolchain) -> Result<Vec<PhysicalDevice>> {
-    let command = devicectl(toolchain, &["list", "devices"])?;
+    let command = toolchain.xcrun(["devicectl", "list", "devices"])?;
     Ok(parse_devices(&run(command, LIST_TIMEOUT, None).await?))
 }
 
@@ -116,14 +116,9 @@ impl DeviceControl {
     }
 
     fn command(&self, words: &[&str]) -> Result<Command> {
-        devicectl(&self.toolchain, &[&["device"], words, &["--device", &self.device.udid]].concat())
+        self.toolchain
+            .xcrun([&["devicectl", "device"], words, &["--device", &self.device.udid]].concat())
     }
-}
-
-fn devicectl(toolchain: &Toolchain, words: &[&str]) -> Result<Command> {
-    let mut command = toolchain.command("xcrun")?;
-    command.arg("devicectl").args(words);
-    Ok(command)
 }
 
 async fn run(mut command: Command, timeout: Duration, operand: Option<&OsStr>) -> Result<Value> {

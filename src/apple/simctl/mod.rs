@@ -34,19 +34,8 @@ pub async fn devices(toolchain: &Toolchain) -> Result<Vec<Device>> {
 /// The messages that a process in a simulator has logged in the last five minutes.
 pub async fn recent_log(toolchain: &Toolchain, udid: &str, pid: i32) -> Result<Vec<String>> {
     let predicate = format!("processID == {pid}");
-    let args = [
-        "spawn",
-        udid,
-        "log",
-        "show",
-        "--last",
-        "5m",
-        "--style",
-        "ndjson",
-        "--predicate",
-        &predicate,
-    ];
-    let entries = run(simctl(toolchain, &args)?, QUICK).await?;
+    let show = ["log", "show", "--last", "5m", "--style", "ndjson", "--predicate", &predicate];
+    let entries = run(simctl(toolchain, &[&["spawn", udid], &show[..]].concat())?, QUICK).await?;
     let message = |line| {
         let entry: serde_json::Value = serde_json::from_str(line).ok()?;
         entry["eventMessage"].as_str().map(str::to_owned)
@@ -181,16 +170,12 @@ impl Simulator {
     }
 
     fn command(&self, verb: &str, args: &[&str]) -> Result<Command> {
-        let mut command = simctl(&self.toolchain, &[verb, &self.device.udid])?;
-        command.args(args);
-        Ok(command)
+        simctl(&self.toolchain, &[&[verb, &self.device.udid], args].concat())
     }
 }
 
 fn simctl(toolchain: &Toolchain, args: &[&str]) -> Result<Command> {
-    let mut command = toolchain.command("xcrun")?;
-    command.arg("simctl").args(args);
-    Ok(command)
+    toolchain.xcrun(["simctl"].iter().chain(args))
 }
 
 async fn run(command: Command, deadline: Duration) -> Result<String> {

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::tool::{DEADLINE, decode_in_background, from_json};
 use crate::apple::toolchain::Toolchain;
 use crate::model::{Coverage, FileCoverage};
+use crate::os::process;
 
 #[derive(Deserialize)]
 struct Report {
@@ -41,7 +42,7 @@ pub async fn coverage(
     let args = args.into_iter().chain([bundle.as_os_str()]);
     // Detect missing coverage from the error. Asking `content-availability` first would cost an extra
     // process.
-    let json = match toolchain.xcrun(args, DEADLINE).await {
+    let json = match process::stdout_of(toolchain.xcrun(args)?, DEADLINE).await {
         Err(error) if error.to_string().contains("No coverage data") => return Ok(None),
         json => json?,
     };
@@ -55,7 +56,8 @@ pub async fn add_uncovered(
     file: &mut FileCoverage,
 ) -> Result<()> {
     let args = ["xccov", "view", "--archive", "--file", &file.file].map(OsStr::new);
-    let listing = toolchain.xcrun(args.into_iter().chain([bundle.as_os_str()]), DEADLINE).await?;
+    let command = toolchain.xcrun(args.into_iter().chain([bundle.as_os_str()]))?;
+    let listing = process::stdout_of(command, DEADLINE).await?;
     // Each row is `line: count`, with `*` as the count of a line that is no code.
     for row in String::from_utf8_lossy(&listing).lines() {
         if let Some((line, count)) = row.split_once(':')

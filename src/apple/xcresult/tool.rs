@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
 use crate::apple::toolchain::Toolchain;
+use crate::os::process;
 
 /// The first read of a large bundle builds its database, which can take a while.
 pub const DEADLINE: Duration = Duration::from_secs(120);
@@ -39,13 +41,13 @@ pub async fn xcresulttool(
     let _guard = (!bundle.join("database.sqlite3").exists()).then_some(guard);
     let path = ["--path".as_ref(), bundle.as_os_str()];
     let args = [&["xcresulttool".as_ref()], &command[..], &path, options].concat();
-    toolchain.xcrun(args, DEADLINE).await
+    process::stdout_of(toolchain.xcrun(args)?, DEADLINE).await
 }
 
 fn bundle_lock(bundle: &Path) -> Arc<tokio::sync::Mutex<()>> {
     static IN_USE: Mutex<BTreeMap<PathBuf, Weak<tokio::sync::Mutex<()>>>> =
         Mutex::new(BTreeMap::new());
-    let mut in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut in_use = IN_USE.lock();
     in_use.retain(|_, bundle_lock| bundle_lock.strong_count() > 0);
     let bundle_lock = in_use.get(bundle).and_then(Weak::upgrade).unwrap_or_default();
     in_use.insert(bundle.to_owned(), Arc::downgrade(&bundle_lock));
