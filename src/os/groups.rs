@@ -38,8 +38,8 @@ impl Group {
         group
     }
 
-    /// Starts a shell that ends the group if xcproof dies without doing so, as after SIGKILL. The shell
-    /// detects that when its stdin closes. Dropping the returned child kills the shell instead.
+    /// Starts a shell that ends the group if xcproof dies without doing so, as after SIGKILL.
+    /// Dropping the returned child kills the shell instead.
     ///
     /// To end descendant groups too, the shell runs this binary again. If the binary has been deleted, or
     /// only the group itself is to end, the shell sends the signals.
@@ -47,11 +47,9 @@ impl Group {
         const SCRIPT: &str = r#"read -r line; "$2" "$3" "$1" ||
             { kill -s INT -- "-$1" && /bin/sleep 1 && kill -s KILL -- "-$1"; }"#;
         let binary = std::env::current_exe().ok().filter(|_| self.reach == Reach::Descendants);
-        let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", SCRIPT, "xcproof-watchdog", &self.id.as_raw_nonzero().to_string()]);
+        let mut shell = watchdog_shell(SCRIPT, self.id.as_raw_nonzero());
         shell.arg(binary.unwrap_or_else(|| "false".into())).arg(END_GROUP_FLAG);
-        shell.env_clear().stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        shell.process_group(0).kill_on_drop(true).spawn()
+        shell.kill_on_drop(true).spawn()
     }
 
     /// Blocks until the group is gone.
@@ -67,6 +65,14 @@ impl Group {
             LIVE.lock().retain(|&other| other != self);
         }
     }
+}
+
+/// A shell that runs `script` with `group` as `$1`. Its stdin closes when xcproof exits for any reason.
+pub(super) fn watchdog_shell(script: &str, group: impl ToString) -> Command {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", script, "xcproof-watchdog", &group.to_string()]).env_clear();
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+    shell
 }
 
 /// Ends every child that is still there. Called once, as we exit.

@@ -1,10 +1,12 @@
 //! A child process that needs time to finish after SIGINT, and gets that time even if xcproof has exited.
 
 use std::io;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 
 use anyhow::{Context, Result};
 use tokio::process::{Child, Command};
+
+use super::groups::watchdog_shell;
 
 /// Waits for the end of its input, interrupts the group, and kills it only after a minute.
 const WATCHDOG: &str = r#"read -r line; kill -s INT -- "-$1" || exit; tries=0
@@ -23,10 +25,7 @@ impl Interruptible {
     pub fn spawn(mut command: Command) -> Result<Self> {
         let child = command.process_group(0).spawn()?;
         let group = child.id().context("the child has no process id")?;
-        let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", WATCHDOG, "xcproof-watchdog", &group.to_string()]).env_clear();
-        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        Ok(Self { child, watchdog: shell.process_group(0).spawn()? })
+        Ok(Self { child, watchdog: watchdog_shell(WATCHDOG, group).spawn()? })
     }
 
     pub fn interrupt(&mut self) {

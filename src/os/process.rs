@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::process::{ExitStatus, Output, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use rustix::process::{Pid, Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
@@ -47,12 +47,13 @@ pub async fn with_files(
     let mut child = Child::spawn_sparing_services(command)?;
     let mut stderr = child.process.stderr.take().context("the child has no stderr")?;
     let mut error_output = Vec::new();
-    let exit = tokio::time::timeout(deadline, child.wait_reading(&mut stderr, &mut error_output))
-        .await
-        .ok();
-    let status =
-        exit.with_context(|| format!("`{name}` did not finish within {} s", deadline.as_secs()))?;
-    require_success(&name, status?, &error_output)
+    let exit = tokio::time::timeout(deadline, child.wait_reading(&mut stderr, &mut error_output));
+    let status = exit.await.map_err(|_| overdue(&name, deadline))??;
+    require_success(&name, status, &error_output)
+}
+
+fn overdue(name: &str, deadline: Duration) -> anyhow::Error {
+    anyhow!("`{name}` did not finish within {} s", deadline.as_secs())
 }
 
 fn require_success(name: &str, status: ExitStatus, error_output: &[u8]) -> Result<()> {
@@ -95,8 +96,7 @@ async fn collect(command: Command, deadline: Duration) -> Result<Output> {
     });
     let status = tokio::time::timeout(deadline, run)
         .await
-        .ok()
-        .with_context(|| format!("`{name}` did not finish within {} s", deadline.as_secs()))??
+        .map_err(|_| overdue(&name, deadline))??
         .with_context(|| format!("`{name}` printed more than {} MB", MAX_CAPTURED_BYTES >> 20))?;
     Ok(Output { status, stdout, stderr })
 }
