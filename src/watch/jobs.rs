@@ -1,11 +1,9 @@
-//! Which of the history's jobs belong to the project being watched.
+//! How the pane and the status line describe a job.
 
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::path::PathBuf;
 
 use crate::history::{self, JobEntry, State};
-use crate::model::{Project, project_folder};
-use crate::project::checkout_root;
 use crate::report::Verdict;
 use crate::text;
 
@@ -56,6 +54,17 @@ impl Job {
             && !history::job_folder(self.id()).is_ok_and(has_bundle)
     }
 
+    /// How long ago it ended, so that an old verdict is not taken for a fresh one.
+    pub fn age(&self, now: f64) -> String {
+        let seconds = if let State::Ended(ending) = &self.state { ending.seconds } else { 0.0 };
+        match (now - self.entry.started - seconds) as u64 / 60 {
+            0 => "just now".to_owned(),
+            minutes @ 1..60 => format!("{minutes} min ago"),
+            minutes @ 60..2880 => format!("{} h ago", minutes / 60),
+            minutes => format!("{} days ago", minutes / 1440),
+        }
+    }
+
     /// The verdict with its counts, or the timer.
     pub fn headline(&self, now: f64) -> String {
         let operation = self.entry.operation.name();
@@ -78,116 +87,6 @@ impl Job {
 
 pub fn one_line(text: &str) -> String {
     text::printable(text).replace(['\n', '\t'], " ")
-}
-
-pub struct WatchScope {
-    /// The canonical path being watched. `None` means every project.
-    start: Option<PathBuf>,
-    decided: HashMap<PathBuf, bool>,
-    discovered: std::cell::OnceCell<Option<Project>>,
-}
-
-impl WatchScope {
-    pub fn everything() -> Self {
-        Self { start: None, decided: HashMap::new(), discovered: std::cell::OnceCell::new() }
-    }
-
-    pub fn around(start: &Path) -> Self {
-        Self { start: Some(start.to_owned()), ..Self::everything() }
-    }
-
-    pub fn title(&self) -> String {
-        let start = self.start.as_deref();
-        start.map_or("every project".to_owned(), |start| start.display().to_string())
-    }
-
-    /// The entry as a job to show, unless it is outside the scope or gives no verdict on a project.
-    pub fn job(&mut self, entry: JobEntry) -> Option<Job> {
-        if !entry.operation.is_project_result() {
-            return None;
-        }
-        if !self.decided.contains_key(&entry.project) {
-            let is_covered = self.covers(&entry.project);
-            self.decided.insert(entry.project.clone(), is_covered);
-        }
-        if self.decided.get(&entry.project) != Some(&true) {
-            return None;
-        }
-        Some(Job { state: entry.state(), entry })
-    }
-
-    fn covers(&self, project: &Path) -> bool {
-        let Some(start) = &self.start else {
-            return true;
-        };
-        let (ours, theirs) = (project_folder(start), project_folder(project));
-        if ours == theirs {
-            // In one folder, a workspace matches the project of the same name, and the folder matches every
-            // project.
-            return ours == start || theirs == project || start.file_stem() == project.file_stem();
-        }
-        let is_nested = theirs.starts_with(ours) || ours.starts_with(theirs);
-        match checkout_root(ours) {
-            None => is_nested,
-            // A worktree nested in the checkout is a separate copy of the code.
-            Some(root) if !theirs.starts_with(root) || checkout_root(theirs) != Some(root) => false,
-            // Searching is the slow part, so it comes last.
-            Some(_) => {
-                let search = || self.discovered.get_or_init(|| Project::find(start).ok());
-                is_nested || search().iter().any(|found| found.folder() == theirs)
-            }
-        }
-    }
-}
-
-/// The scope's jobs, kept current without reading an ended one twice.
-pub struct JobFeed {
-    scope: WatchScope,
-    /// Jobs that have ended. Those outside the scope are `None`.
-    settled: HashMap<u64, Option<Job>>,
-    ids: Vec<u64>,
-    open: Vec<Job>,
-}
-
-impl JobFeed {
-    pub fn new(scope: WatchScope) -> Self {
-        Self { scope, settled: HashMap::new(), ids: Vec::new(), open: Vec::new() }
-    }
-
-    /// All jobs, newest first, if they differ from last time.
-    pub fn changed(&mut self) -> Option<Vec<Job>> {
-        let ids = history::ids();
-        let mut has_changed = ids != self.ids;
-        if has_changed {
-            self.settled.retain(|id, _| ids.contains(id));
-            self.ids = ids;
-        }
-        let mut open = Vec::new();
-        for &id in &self.ids {
-            if let Some(settled) = self.settled.get_mut(&id) {
-                // A passed job can become superseded without a new job appearing, so check it again.
-                if let Some(job) = settled.as_mut().filter(|job| job.tone() == Tone::Good) {
-                    job.state = job.entry.state();
-                    has_changed |= job.state == State::Superseded;
-                }
-                continue;
-            }
-            match history::entry(id) {
-                Some(entry) if entry.ending.is_some() => {
-                    self.settled.insert(id, self.scope.job(entry));
-                    has_changed = true;
-                }
-                entry => open.extend(entry.and_then(|entry| self.scope.job(entry))),
-            }
-        }
-        if !has_changed && open == self.open {
-            return None;
-        }
-        self.open.clone_from(&open);
-        open.extend(self.settled.values().flatten().cloned());
-        open.sort_by_key(|job| std::cmp::Reverse(job.id()));
-        Some(open)
-    }
 }
 
 /// The newest running job, or else the newest.
@@ -229,36 +128,6 @@ pub fn banner(job: &Job, still_failing: Option<String>, now: f64) -> (String, To
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_scope_covers_its_own_checkout_only() {
-        let scratch = tempfile::tempdir().unwrap();
-        let top = scratch.path().canonicalize().unwrap();
-        let app = "repo/ios/Shop.xcodeproj";
-        let worktree = "repo/.claude/worktrees/fix/ios/Shop.xcodeproj";
-        let folders = [app, worktree, "repo/.git", "repo/docs", "repo/ios/Views"];
-        for folder in folders.iter().chain(&["repo/.claude/worktrees/fix/.git"]) {
-            std::fs::create_dir_all(top.join(folder)).unwrap();
-        }
-        std::fs::write(top.join(app).join("project.pbxproj"), "").unwrap();
-        for (start, project, expected) in [
-            ("repo", app, true),
-            ("repo/ios/Views", app, true),
-            ("repo/docs", app, true),
-            ("", app, true),
-            (app, "repo/ios/Shop.xcworkspace", true),
-            (app, "repo/ios", true),
-            (app, "repo/ios/Admin.xcodeproj", false),
-            ("repo/ios", "repo/mac/Shop.xcodeproj", false),
-            ("repo", worktree, false),
-            ("repo/.claude/worktrees/fix", app, false),
-            ("repo", "repo2/Shop.xcodeproj", false),
-        ] {
-            let covers = WatchScope::around(&top.join(start)).covers(&top.join(project));
-            assert_eq!(covers, expected, "{project} from {start}");
-        }
-    }
+pub fn wants_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }

@@ -3,10 +3,11 @@
 //! Both only read the history, so they follow jobs of any process and can disturb none.
 
 mod desktop;
-mod environment;
+
 mod jobs;
 mod pane;
 mod rows;
+mod scope;
 mod statusline;
 
 use std::io::{self, IsTerminal};
@@ -23,9 +24,10 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::history::{self, State};
 use crate::os::clock;
-use environment::{start, wants_colour};
-use jobs::{JobFeed, WatchScope};
+
+use jobs::wants_colour;
 use pane::{Pane, PaneAction};
+use scope::{JobFeed, WatchScope};
 pub use statusline::statusline;
 
 /// How often the history is polled. Polling works on every file system, and costs one folder listing.
@@ -43,11 +45,7 @@ pub struct WatchArgs {
 
 /// `project` is the value of `--project`.
 pub fn watch(project: Option<&Path>, args: WatchArgs) -> Result<()> {
-    let scope = if args.all {
-        WatchScope::everything()
-    } else {
-        WatchScope::around(&start(project, None)?)
-    };
+    let scope = if args.all { WatchScope::default() } else { WatchScope::around(project, None)? };
     ensure!(
         io::stdout().is_terminal(),
         "`xcproof watch` needs a terminal. Over SSH, use `ssh -t`; in a script, use `xcproof statusline`"

@@ -60,7 +60,7 @@ impl Pane {
     /// Whether the timer or age on screen is out of date.
     pub fn has_stale_time(&self, now: f64) -> bool {
         let mut shown = self.shown.iter();
-        shown.any(|job| job.state == State::Running || rows::age(job, now) != self.drawn_age)
+        shown.any(|job| job.state == State::Running || job.age(now) != self.drawn_age)
     }
 
     pub fn press(
@@ -96,7 +96,7 @@ impl Pane {
         let width = usize::from(frame.area().width.saturating_sub(2));
         let (headline, context, style) = match &self.shown {
             Some(job) => {
-                self.drawn_age = rows::age(job, now);
+                self.drawn_age = job.age(now);
                 let failing =
                     jobs::still_failing(&self.jobs, job).filter(|_| self.pinned.is_none());
                 let (headline, tone) = jobs::banner(job, failing, now);

@@ -7,8 +7,7 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::jobs::{Job, one_line};
-use crate::history::State;
+use super::jobs::one_line;
 use crate::model::Diagnostic;
 use crate::report::{Report, Verdict, render};
 use crate::text;
@@ -228,20 +227,6 @@ fn overflow(text: &str, width: usize) -> Option<usize> {
         used > width
     });
     beyond.map(|(index, _)| index)
-}
-
-/// How long ago a job ended, so that an old verdict is not taken for a fresh one.
-pub fn age(job: &Job, now: f64) -> String {
-    let seconds = match &job.state {
-        State::Ended(ending) => ending.seconds,
-        State::Running | State::Interrupted | State::Superseded => 0.0,
-    };
-    match (now - job.entry.started - seconds) as u64 / 60 {
-        0 => "just now".to_owned(),
-        minutes @ 1..60 => format!("{minutes} min ago"),
-        minutes @ 60..2880 => format!("{} h ago", minutes / 60),
-        minutes => format!("{} days ago", minutes / 1440),
-    }
 }
 
 #[cfg(test)]

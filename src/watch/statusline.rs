@@ -8,8 +8,9 @@ use anstyle::AnsiColor;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::jobs::{self, Job, Tone, WatchScope};
+use super::jobs::{self, Job, Tone};
 use super::rows;
+use super::scope::WatchScope;
 use crate::history::{self, State};
 use crate::os::clock;
 
@@ -28,7 +29,7 @@ pub fn statusline(project: Option<&Path>) -> Result<()> {
             .filter_map(|field| session.pointer(field)?.as_str().map(PathBuf::from))
             .find(|folder| folder.is_dir())
     });
-    let mut scope = WatchScope::around(&crate::watch::environment::start(project, folder)?);
+    let mut scope = WatchScope::around(project, folder)?;
     let mut entries = history::entries();
     // The line shows one job, so skip commands that may never have run: they would hide the last verdict.
     let mut job = |entry| scope.job(entry).filter(|job| !job.may_be_refused());
@@ -46,7 +47,7 @@ pub fn statusline(project: Option<&Path>) -> Result<()> {
         if std::env::var_os("TMUX").is_some() {
             text = text.replace('#', "##");
         }
-    } else if let Some((_, tone)) = line.filter(|_| crate::watch::environment::wants_colour()) {
+    } else if let Some((_, tone)) = line.filter(|_| jobs::wants_colour()) {
         let style = colour(tone).on_default();
         text = format!("{style}{text}{style:#}");
     }
@@ -72,7 +73,7 @@ fn claude_code_session() -> Option<Value> {
 fn line(job: &Job, recent: &[Job], now: f64) -> (String, Tone) {
     let detail = match &job.state {
         State::Running => jobs::one_line(&job.entry.step),
-        _ => rows::age(job, now),
+        _ => job.age(now),
     };
     let (line, tone) = jobs::banner(job, jobs::still_failing(recent, job), now);
     (if detail.is_empty() { line } else { format!("{line} · {detail}") }, tone)
