@@ -1,7 +1,7 @@
 //! The files of `swift test --xunit-output`. They have each test's full name, which the log lacks, but only
 //! the log has the locations of failures.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use roxmltree::Node;
@@ -62,18 +62,21 @@ fn case(node: Node) -> Option<TestCase> {
 /// Merges the tests `listed` in the xUnit files with those of the log.
 pub fn combine(mut listed: Vec<TestCase>, logged: TestRun) -> TestRun {
     let (totals, unfinished) = (logged.counts(), logged.unfinished);
-    let mut unclaimed: HashMap<String, Vec<usize>> = HashMap::new();
+    let mut by_name: HashMap<String, VecDeque<usize>> = HashMap::new();
     for (index, case) in listed.iter().enumerate() {
         let whole = bare(&case.identifier);
         for name in [whole.rsplit('/').next().unwrap_or(whole), whole] {
-            unclaimed.entry(name.to_owned()).or_default().push(index);
+            by_name.entry(name.to_owned()).or_default().push_back(index);
         }
     }
     let mut is_claimed = vec![false; listed.len()];
     let mut unmatched = Vec::new();
     for case in logged.cases {
-        let mut namesakes = unclaimed.get(bare(&case.identifier)).into_iter().flatten().copied();
-        match namesakes.find(|&index| !is_claimed[index] && is_same(&listed[index], &case)) {
+        let found = by_name.get_mut(bare(&case.identifier)).and_then(|namesakes| {
+            let is_match = |&index: &usize| !is_claimed[index] && is_same(&listed[index], &case);
+            namesakes.remove(namesakes.iter().position(is_match)?)
+        });
+        match found {
             Some(index) => {
                 is_claimed[index] = true;
                 absorb(&mut listed[index], case);
@@ -189,8 +192,11 @@ mod tests {
             ..TestCase::default()
         };
         let cases: Vec<TestCase> = (0..60_000).map(skipped).collect();
-        let logged = TestRun { cases: cases.clone(), ..TestRun::default() };
-        assert_eq!(combine(cases, logged).counts().skipped, 60_000);
+        let function_alone = TestCase { identifier: "testA()".to_owned(), ..skipped(0) };
+        for logged in [cases.clone(), vec![function_alone; 60_000]] {
+            let logged = TestRun { cases: logged, ..TestRun::default() };
+            assert_eq!(combine(cases.clone(), logged).counts().skipped, 60_000);
+        }
     }
 
     #[test]
