@@ -29,3 +29,18 @@ pub fn canonical_project(path: &Path) -> PathBuf {
     let outer = path.ancestors().nth(levels).unwrap_or(path);
     outer.canonicalize().unwrap_or_else(|_| outer.to_owned())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn inner_paths_stand_for_their_project() {
+        for (inner, project) in [
+            ("/none/Kit/Package.swift", "/none/Kit"),
+            ("/none/A.xcodeproj/project.xcworkspace/", "/none/A.xcodeproj"),
+        ] {
+            assert_eq!(canonical_project(inner.as_ref()), Path::new(project));
+        }
+    }
+}

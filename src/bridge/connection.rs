@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::catalog::{Catalog, ToolList, take_tools};
-use super::error::{Error, Silence};
+use super::error::{Error, Silence, mentions_approval};
 use super::open_workspace::OpenWorkspace;
 use super::reply::Reply;
 use super::service;
@@ -229,7 +229,7 @@ pub(super) async fn list_tools(link: &Link) -> Result<Result<Vec<Tool>, Error>, 
     }
     Ok(match refusal {
         _ if !tools.is_empty() => Ok(tools),
-        Some(said) if crate::bridge::error::mentions_approval(&said) => Err(Error::Approval(said)),
+        Some(said) if mentions_approval(&said) => Err(Error::Approval(said)),
         said => Err(Error::Unavailable {
             reason: "the bridge lists no tools",
             detail: said.unwrap_or_else(|| "external agents may be turned off".to_owned()),

@@ -213,30 +213,9 @@ mod tests {
     }
 
     #[test]
-    fn inner_paths_stand_for_their_project() {
-        assert_eq!(canonical_project("/none/Kit/Package.swift".as_ref()), Path::new("/none/Kit"));
-        assert_eq!(
-            canonical_project("/none/A.xcodeproj/project.xcworkspace/".as_ref()),
-            Path::new("/none/A.xcodeproj")
-        );
-    }
-
-    #[test]
     fn no_surrounding_noise_hides_or_changes_an_entry() {
-        let pieces = [
-            "* ",
-            "workspaceIdentifier",
-            "tabIdentifier",
-            ": ",
-            ", ",
-            "workspacePath",
-            "/",
-            "é",
-            "\r",
-            " ",
-            "\u{0}",
-            "x",
-        ];
+        let pieces = "* |workspaceIdentifier|tabIdentifier|: |, |workspacePath|/|é|\r| |\0|x";
+        let pieces = Vec::from_iter(pieces.split('|'));
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..5_000 {
             let mut noise = || {

@@ -118,7 +118,7 @@ fn pending_id<'a>(status: &'a str, own: &Path) -> Option<&'a str> {
 
 /// Apple identifies an agent by its resolved path.
 fn own_path() -> Option<PathBuf> {
-    crate::setup::environment::own_path().ok()?.canonicalize().ok()
+    super::environment::own_path().ok()?.canonicalize().ok()
 }
 
 fn seconds_left(permit: &Value) -> Option<f64> {

@@ -42,7 +42,7 @@ pub struct Reference {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
     pub name: String,
-    pub is_default: bool,
+    is_default: bool,
     file: PathBuf,
     /// What the plan's `container:` paths start from.
     base: PathBuf,

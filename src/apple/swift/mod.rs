@@ -1,4 +1,4 @@
-//! SwiftPM: its arguments, and the files that a test run leaves.
+//! SwiftPM: its names for tests, and the files that a test run leaves.
 
 mod coverage;
 mod test_names;

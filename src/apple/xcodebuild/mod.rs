@@ -1,4 +1,4 @@
-//! `xcodebuild`: its arguments, and the questions that only it can answer.
+//! Runs `xcodebuild` for the questions that a project's files cannot answer.
 
 mod destinations;
 

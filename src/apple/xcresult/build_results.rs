@@ -4,6 +4,7 @@ use anyhow::Result;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
+use super::tool::from_json;
 use crate::model::{Diagnostic, Evidence, Outcome};
 
 /// Added to the real errors of a test run whose build failed.
@@ -27,7 +28,7 @@ struct Issue {
 }
 
 pub fn decode_build(json: &[u8]) -> Result<Evidence> {
-    let results: BuildResults = crate::apple::xcresult::tool::from_json(json)?;
+    let results: BuildResults = from_json(json)?;
     let (cancelled, errors): (Vec<Issue>, Vec<Issue>) =
         results.errors.into_iter().partition(|issue| issue.message.starts_with(CANCELLED));
     let outcome = match results.status.as_deref() {

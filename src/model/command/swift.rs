@@ -80,7 +80,7 @@ pub struct SwiftInvocation {
     pub package_path: Option<String>,
     pub configuration: Option<String>,
     pub xunit_output: Option<String>,
-    /// The patterns of `--filter` that are each to be checked for a test that ran.
+    /// The patterns of `--filter` that must each match a test that ran.
     pub filters: Vec<String>,
     pub is_parallel: bool,
     pub selection: Box<TestSelection>,

@@ -11,9 +11,9 @@ use crate::apple::swift_source;
 use crate::os::file::read_text;
 use crate::text::pattern;
 
-/// One string, or a list of nothing but strings. A list with `.glob(excluding:)` does not match.
 const STRING: &str = r#""(?:[^"\\\n]|\\.)*""#;
 
+/// One string, or a list of nothing but strings. A list with `.glob(excluding:)` does not match.
 static SOURCES: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(r"(?-u:\b)sources:\s*({STRING}|\[(?:\s*{STRING}\s*,?)+\s*\])\s*[,)]"))
 });

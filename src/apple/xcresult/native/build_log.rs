@@ -65,7 +65,7 @@ pub fn timings(storage: &mut Storage, root: Value) -> Result<BuildTimings> {
     Ok(timings)
 }
 
-/// An issue is one line. The output of its step has the notes, the line of code, or a script's words.
+/// Adds what the failed steps printed. The bundle's own error has no notes, source line or script output.
 pub fn explain_failures(storage: &mut Storage, actions: &[Value], evidence: &mut Evidence) {
     let builds = actions.iter().map(|action| action.get("buildResult"));
     let mut failed = builds.filter(|build| build.text("status") == "failed");

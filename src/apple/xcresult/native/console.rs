@@ -38,7 +38,7 @@ pub fn read(storage: &mut Storage, root: Value) -> String {
 
 /// The lines of `output`, without a shell's exports and without what `env` or `set` printed.
 pub fn without_environment(output: &str) -> impl DoubleEndedIterator<Item = &str> {
-    // `NAME=value` can be ordinary output, so it goes only beside variables that every environment has.
+    // `NAME=value` can be ordinary output, so it is dropped only if `PATH` or `HOME` is printed too.
     let has_dump = output.lines().any(|line| matches!(assigned_name(line), Some("PATH" | "HOME")));
     output
         .lines()

@@ -37,9 +37,9 @@ pub fn read(storage: &mut Storage, root: Value) -> RecordedRun {
     let actions: Vec<Value> = root.list("actions").collect();
     let mut evidence = Evidence::default();
     let (trees, problem) = test_tree::load(storage, root);
-    let mut tests = test_tree::read(storage, &trees)
-        .unwrap_or_else(|error| Tests { doubts: vec![error.to_string()], ..Tests::default() });
-    evidence.doubts.extend(problem.into_iter().chain(tests.doubts.drain(..)).map(Into::into));
+    let mut tests =
+        test_tree::read(storage, &trees).unwrap_or_else(|error| Tests::doubtful(error.to_string()));
+    evidence.doubts.extend(problem.into_iter().chain(tests.doubt.take()).map(Into::into));
     drop(trees);
 
     let mut was_cancelled = false;
@@ -174,7 +174,7 @@ fn add_errors_outside_tests(errors: &mut Vec<Diagnostic>, mut outside: Vec<Diagn
     errors.append(&mut outside);
 }
 
-/// Adds the frames of a crash report that is attached to a test, and the last words in the console.
+/// Adds the frames of a crash report that is attached to a test, and the cause that the console gives.
 fn explain_crashes(
     storage: &mut Storage,
     root: Value,
@@ -184,7 +184,7 @@ fn explain_crashes(
 ) {
     for details in details {
         let case = &cases[details.case];
-        let reports = details
+        let mut reports = details
             .crash_reports
             .iter()
             .filter_map(|attachment| CrashReport::parse(&storage.bytes(&attachment.id).ok()?).ok());
@@ -193,7 +193,7 @@ fn explain_crashes(
             report.hosts_tests
                 || case.failures.iter().any(|failure| report.is_named_in(&failure.message))
         };
-        details.crash = { reports }.find(is_own).as_ref().map(CrashReport::error);
+        details.crash = reports.find(is_own).as_ref().map(CrashReport::error);
     }
     let has_runner_died =
         evidence.errors.iter().any(|error| error.message.contains(" encountered an error"));

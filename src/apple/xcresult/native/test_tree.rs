@@ -31,9 +31,10 @@ pub struct Tests {
     pub errors: Vec<Diagnostic>,
     /// The message of every failure of a test, including those that passed on retry.
     pub messages: HashSet<String>,
-    pub doubts: Vec<String>,
-    /// Bounds the memory for arguments, which each failure repeats.
-    pub failures: usize,
+    /// Only the first, since damaged tests usually have one cause.
+    pub doubt: Option<String>,
+    /// Past `MAX_RUNS` failures, a message no longer repeats its arguments, which bounds their memory.
+    failure_count: usize,
 }
 
 /// What the first failed run of a test recorded beyond its messages.
@@ -140,7 +141,7 @@ pub fn attachments(storage: &mut Storage, root: Value) -> Result<Vec<(String, At
 #[derive(Default)]
 struct Walk<'a> {
     runs: Vec<Run<'a>>,
-    /// The targets, suites and false tests that may hold failures.
+    /// The targets, suites and leaves of [`ERROR_GROUPS`] that may hold failures.
     error_holders: Vec<Value<'a>>,
 }
 
@@ -184,12 +185,18 @@ impl<'a> Walk<'a> {
 }
 
 impl Tests {
+    pub fn doubtful(doubt: String) -> Self {
+        Self { doubt: Some(doubt), ..Self::default() }
+    }
+
     fn add(&mut self, storage: &mut Storage, runs: &[Run]) {
         let mut case = runs[0].case();
         let has = |wanted| runs.iter().any(|run| status(run.leaf) == wanted);
         let mut statuses: Vec<TestStatus> = runs.iter().map(|run| status(run.leaf)).collect();
         if has(TestStatus::NotRun) {
-            self.doubt(|| format!("{} has a result that xcproof does not know", case.full_name()));
+            self.doubt.get_or_insert_with(|| {
+                format!("{} has a result that xcproof does not know", case.full_name())
+            });
         }
         if has(TestStatus::Failed) {
             statuses.clear();
@@ -246,8 +253,8 @@ impl Tests {
             group.details.get_or_insert_with(|| run.failure_details(details));
             for mut failure in details.list("failureSummaries").map(failure) {
                 self.messages.insert(failure.message.clone());
-                self.failures += 1;
-                if self.failures <= MAX_RUNS {
+                self.failure_count += 1;
+                if self.failure_count <= MAX_RUNS {
                     failure.message += &suffix;
                 }
                 group.failures.push(failure);
@@ -260,16 +267,11 @@ impl Tests {
     fn load_details(&mut self, storage: &mut Storage, leaf: Value) -> Option<Record> {
         let record = storage.record(&leaf.reference("summaryRef")?);
         let name = leaf.text("name");
-        let doubt =
-            |error| self.doubt(|| format!("the details of {name} cannot be read: {error:#}"));
-        record.map_err(doubt).ok()
-    }
-
-    /// One damaged test stands for all, which usually have the same cause.
-    fn doubt(&mut self, doubt: impl FnOnce() -> String) {
-        if self.doubts.is_empty() {
-            self.doubts.push(doubt());
+        if let Err(error) = &record {
+            self.doubt
+                .get_or_insert_with(|| format!("the details of {name} cannot be read: {error:#}"));
         }
+        record.ok()
     }
 }
 
