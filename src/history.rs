@@ -14,8 +14,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{self, Operation};
+use crate::os::cache::{self, JsonFile};
 use crate::os::clock::now;
-use crate::os::{cache, file};
 use crate::report::changes::Baseline;
 use crate::report::red_tests::StillFailing;
 use crate::report::{Report, Verdict, render};
@@ -297,16 +297,14 @@ impl Recorder {
     /// Forgets a job that could not start.
     pub fn discard(&self) {
         if self.is_stored() && self.entry.id > last_discarded() {
-            let number = self.entry.id.to_string();
-            let _ = cache::write(&self.folder.with_file_name(LAST_DISCARDED), number.as_bytes());
+            let _ = JsonFile::new(FOLDER, LAST_DISCARDED).store(&self.entry.id);
         }
         let _ = fs::remove_dir_all(&self.folder);
     }
 
     /// Returns whether it was stored.
     fn store(&self, name: &str, value: &impl Serialize) -> bool {
-        let write = |json: Vec<u8>| cache::write(&self.folder.join(name), &json).is_ok();
-        self.is_stored() && serde_json::to_vec(value).is_ok_and(write)
+        self.is_stored() && JsonFile::at(self.folder.join(name)).store(value).is_ok()
     }
 }
 
@@ -384,8 +382,7 @@ fn create_job_folder(mut id: u64) -> io::Result<(u64, PathBuf, FolderGuard)> {
 }
 
 fn last_discarded() -> u64 {
-    let number = cache::folder(FOLDER).and_then(|jobs| file::read(jobs.join(LAST_DISCARDED)));
-    number.ok().and_then(|number| serde_json::from_slice(&number).ok()).unwrap_or(0)
+    JsonFile::new(FOLDER, LAST_DISCARDED).load().unwrap_or(0)
 }
 
 fn lock(folder: &Path) -> io::Result<FolderGuard> {
@@ -427,5 +424,5 @@ pub fn job_folder(id: u64) -> io::Result<PathBuf> {
 }
 
 fn read<T: DeserializeOwned>(id: u64, name: &str) -> Option<T> {
-    serde_json::from_slice(&file::read(job_folder(id).ok()?.join(name)).ok()?).ok()
+    JsonFile::at(job_folder(id).ok()?.join(name)).load()
 }

@@ -1,14 +1,14 @@
 //! What a call changed in Xcode's toolbar. The record stays on disk until the selection is restored, so that
 //! the project's next job can restore it if this process is killed.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::Xcode;
 use super::active::{Active, PlanUse, ToolbarSetting};
 use crate::bridge::{self, Workspace};
-use crate::os::{cache, file};
+use crate::os::cache::{self, JsonFile};
 
 const SWITCHED_BACK: &str = "An interrupted job had left its scheme, plan or destination selected, so xcproof first switched back.";
 
@@ -79,7 +79,7 @@ impl Switches {
                 Ok(_) => {}
             }
         }
-        outcome.inspect(|()| delete_record(workspace, project))
+        outcome.inspect(|()| record_file(workspace, project).remove())
     }
 }
 
@@ -87,11 +87,8 @@ impl Xcode<'_> {
     /// Stores `switches` with what they select. A cache that cannot be written does not stop the job.
     pub(super) fn record(&self, switches: &mut Switches, selected: Active) {
         switches.selected = selected;
-        if !switches.is_empty()
-            && let Some(path) = record_path(&self.workspace, &self.request.project.path)
-            && let Ok(json) = serde_json::to_vec(switches)
-        {
-            let _ = cache::write(&path, &json);
+        if !switches.is_empty() {
+            let _ = record_file(&self.workspace, &self.request.project.path).store(switches);
         }
     }
 
@@ -114,9 +111,9 @@ pub async fn restore_after_killed_job(
     workspace: &Workspace,
     project: &Path,
 ) -> Result<Vec<String>, bridge::Error> {
-    let stored = record_path(workspace, project).and_then(|path| file::read(path).ok());
-    let stored = stored.and_then(|json| serde_json::from_slice::<Switches>(&json).ok());
-    let Some(mut switches) = stored else { return Ok(Vec::new()) };
+    let Some(mut switches) = record_file(workspace, project).load::<Switches>() else {
+        return Ok(Vec::new());
+    };
     let mut now = Active::read(workspace, PlanUse::WithPlan).await?;
     // A destination that Xcode was too slow to name, then or now, counts as unchanged.
     if now.destination.is_none() || switches.selected.destination.is_none() {
@@ -126,21 +123,15 @@ pub async fn restore_after_killed_job(
     let mut notes = Vec::from_iter((!switches.is_empty()).then(|| SWITCHED_BACK.to_owned()));
     match switches.revert(workspace, project, false, |note| notes.push(note)).await {
         // A scheme or device that no longer exists must not block every later job.
-        Ok(()) | Err(bridge::Error::Refused(_)) => delete_record(workspace, project),
+        Ok(()) | Err(bridge::Error::Refused(_)) => record_file(workspace, project).remove(),
         Err(error) => return Err(error),
     }
     Ok(notes)
 }
 
-fn delete_record(workspace: &Workspace, project: &Path) {
-    if let Some(path) = record_path(workspace, project) {
-        let _ = std::fs::remove_file(path);
-    }
-}
-
 /// The key is not the workspace id, which changes. A project's window and its headless entry have separate
 /// selections, so each gets a record.
-fn record_path(workspace: &Workspace, project: &Path) -> Option<PathBuf> {
+fn record_file(workspace: &Workspace, project: &Path) -> JsonFile {
     let name = cache::name_for((project, bridge::is_headless(&workspace.id)));
-    Some(cache::folder("switches-1").ok()?.join(name + ".json"))
+    JsonFile::new("switches-1", name + ".json")
 }
