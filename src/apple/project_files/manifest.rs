@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::imports;
-use super::paths::read_text;
+use crate::os::file::read_text;
+
 use crate::apple::swift_source;
 use crate::model::Platform;
 use crate::text::pattern;
@@ -29,7 +30,7 @@ pub struct Manifest {
 
 impl Manifest {
     pub fn read(folder: &Path) -> Option<Self> {
-        Some(Self::parse(&read_text(&folder.join("Package.swift"))?, folder))
+        Some(Self::parse(&read_text(folder.join("Package.swift"))?, folder))
     }
 
     /// As [`Self::read`], but corrects the platforms by what the sources import, so it reads many files.

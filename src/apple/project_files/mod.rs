@@ -15,12 +15,13 @@ mod xcproj;
 
 use std::path::{Path, PathBuf};
 
-use crate::model::project_folder;
-use crate::os::file;
+use crate::model::{Kind, project_folder};
+use crate::os::cache;
+use crate::os::file::{self, read_text};
 pub use launch::RunAction;
 pub use manifest::Manifest;
 pub use package_targets::{Membership, PackageTargets};
-use paths::{normalized, read_text};
+use paths::normalized;
 pub use project::{Product, ProjectFile, Target};
 pub use scheme::{Plan, Reference, Scheme};
 pub use spec::{SourceRule, Spec, is_spec_name, specs_in};
@@ -81,9 +82,9 @@ pub fn own_project_paths(container: &Path) -> Vec<PathBuf> {
 
 /// An `.xcodeproj` in either format.
 pub fn read_project(project: &Path) -> Option<ProjectFile> {
-    match read_text(&project.join("project.xcproj")) {
+    match read_text(project.join("project.xcproj")) {
         Some(text) => xcproj::parse(&text, project),
-        None => pbxproj::parse(&read_text(&project.join("project.pbxproj"))?, project),
+        None => pbxproj::parse(&read_text(project.join("project.pbxproj"))?, project),
     }
 }
 
@@ -107,7 +108,7 @@ pub fn fingerprint(container: &Path) -> String {
     let stamps: Vec<_> = files
         .map(|file| (file.metadata().ok().map(|file| (file.len(), file.modified().ok())), file))
         .collect();
-    crate::os::cache::name_for(stamps)
+    cache::name_for(stamps)
 }
 
 /// Each scheme file that Xcode shows this user, paired with the member that holds it.
@@ -115,12 +116,14 @@ pub fn scheme_files(container: &Path) -> Vec<(PathBuf, PathBuf)> {
     let user = std::env::var("USER").unwrap_or_default();
     let mut found = Vec::new();
     for member in members(container) {
-        let data = if is_bundle(&member) { member.clone() } else { member.join(".swiftpm/xcode") };
+        let data = if Kind::of_bundle(&member).is_some() {
+            member.clone()
+        } else {
+            member.join(".swiftpm/xcode")
+        };
         for folder in ["xcshareddata".to_owned(), format!("xcuserdata/{user}.xcuserdatad")] {
-            let entries =
-                data.join(folder).join("xcschemes").read_dir().into_iter().flatten().flatten();
-            let mut files: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
-            files.retain(|file| file.extension().is_some_and(|extension| extension == "xcscheme"));
+            let mut files = Vec::from_iter(file::entries(data.join(folder).join("xcschemes")));
+            files.retain(|path| file::has_extension(path, "xcscheme"));
             files.sort();
             found.extend(files.into_iter().map(|file| (member.clone(), file)));
         }
@@ -128,10 +131,6 @@ pub fn scheme_files(container: &Path) -> Vec<(PathBuf, PathBuf)> {
     found
 }
 
-fn is_bundle(path: &Path) -> bool {
-    project_folder(path) != path
-}
-
 fn is_project(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "xcodeproj")
+    Kind::of_bundle(path) == Some(Kind::Project)
 }

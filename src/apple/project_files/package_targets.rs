@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::paths::{normalized, read_text};
+use super::paths::normalized;
 use crate::apple::swift_source::Source;
+use crate::os::file::read_text;
 use crate::text::pattern;
 
 /// Where SwiftPM looks for the folder of a target that has no `path`.
@@ -42,7 +43,7 @@ pub enum Membership {
 
 impl PackageTargets {
     pub fn read(folder: &Path) -> Option<Self> {
-        let mut package = Self::parse(&read_text(&folder.join("Package.swift"))?, folder);
+        let mut package = Self::parse(&read_text(folder.join("Package.swift"))?, folder);
         let mut names = folder.read_dir().ok()?.flatten().map(|entry| entry.file_name());
         package.is_computed |=
             names.any(|name| name.to_string_lossy().starts_with("Package@swift"));

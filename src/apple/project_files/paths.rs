@@ -1,8 +1,6 @@
-//! Paths as project files write them, and the text of those files.
+//! Paths as project files write them.
 
 use std::path::{Component, Path, PathBuf};
-
-use crate::os::file;
 
 /// Resolves `.` and `..` as Xcode does, without following links.
 pub fn normalized(path: &Path) -> PathBuf {
@@ -15,9 +13,4 @@ pub fn normalized(path: &Path) -> PathBuf {
         }
     }
     normal
-}
-
-pub fn read_text(path: &Path) -> Option<String> {
-    let bytes = file::read(path).ok()?;
-    Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
 }
