@@ -17,7 +17,7 @@ use crate::model::{self, Operation};
 use crate::os::cache::{self, JsonFile};
 use crate::os::clock::now;
 use crate::report::changes::Baseline;
-use crate::report::red_tests::StillFailing;
+use crate::report::failing_tests::StillFailing;
 use crate::report::{Report, Verdict, render};
 use crate::text::secrets::EnvironmentLines;
 
@@ -235,21 +235,21 @@ impl Recorder {
 
     /// The baseline of this project and scheme's last run, with the newest failing tests of any scheme.
     pub fn previous_baseline(&self) -> Baseline {
-        let mut red_tests = None;
+        let mut failing_tests = None;
         for other in entries().filter(|other| other.project == self.entry.project) {
             let is_own = other.scheme == self.entry.scheme;
-            let stored = (is_own || red_tests.is_none()).then(|| read(other.id, BASELINE));
+            let stored = (is_own || failing_tests.is_none()).then(|| read(other.id, BASELINE));
             let Some(mut baseline): Option<Baseline> = stored.flatten() else { continue };
             let newest =
-                red_tests.take().unwrap_or_else(|| std::mem::take(&mut baseline.red_tests));
+                failing_tests.take().unwrap_or_else(|| std::mem::take(&mut baseline.failing_tests));
             if is_own {
-                baseline.red_tests = newest;
+                baseline.failing_tests = newest;
                 return baseline;
             }
-            red_tests = Some(newest);
+            failing_tests = Some(newest);
         }
         let mut baseline = Baseline::default();
-        baseline.red_tests = red_tests.unwrap_or_default();
+        baseline.failing_tests = failing_tests.unwrap_or_default();
         baseline
     }
 

@@ -25,7 +25,7 @@ pub fn finish(recorder: &mut Recorder, context: JobContext, mut findings: Findin
             changes::compare(&mut report, &mut baseline, checked);
             recorder.store_baseline(&baseline);
         }
-        recorder.set_still_failing(baseline.red_tests.still_failing(&report));
+        recorder.set_still_failing(baseline.failing_tests.still_failing(&report));
     }
     recorder.store_report(&report);
     report

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::red_tests::{Passes, RedTests};
+use super::failing_tests::{FailingTests, Passes};
 use super::types::{Changes, Report, Verdict};
 use crate::model::{Diagnostic, Findings, Operation, project_folder};
 
@@ -30,7 +30,7 @@ pub struct Baseline {
     warnings: LocationsByFile,
     /// The failing tests of the whole project, whatever the scheme.
     #[serde(flatten)]
-    pub red_tests: RedTests,
+    pub failing_tests: FailingTests,
 }
 
 /// What a run checked, beyond what its report says.
@@ -59,7 +59,7 @@ impl Checked {
 /// Marks what is new in `report`, and brings `baseline` up to date for the next run.
 pub fn compare(report: &mut Report, baseline: &mut Baseline, checked: Checked) {
     let (new_failures, fixed_tests) =
-        baseline.red_tests.update(report, checked.passes, baseline.job);
+        baseline.failing_tests.update(report, checked.passes, baseline.job);
     if checked.is_partial {
         return;
     }

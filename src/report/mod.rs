@@ -1,7 +1,7 @@
 //! What an operation found, from evidence to verdict to text. Nothing here touches the disk.
 
 pub mod changes;
-pub mod red_tests;
+pub mod failing_tests;
 pub mod render;
 mod types;
 mod verdict;

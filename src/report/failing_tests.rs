@@ -11,7 +11,7 @@ const NAMED: usize = 3;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct RedTests {
+pub struct FailingTests {
     failed_tests: BTreeSet<String>,
     /// When each test failed. A test without an entry failed in the job that stored this record.
     failed_in: BTreeMap<String, FailedIn>,
@@ -53,7 +53,7 @@ struct Names<'a> {
     ends: HashSet<&'a str>,
 }
 
-impl RedTests {
+impl FailingTests {
     /// Updates the record with a run. Returns how many of its failures are new and, for each test that it
     /// fixed, the first and the last job in which that test failed. `stored_by` is the job that stored
     /// `self`.
@@ -65,23 +65,23 @@ impl RedTests {
     ) -> (usize, Vec<(u64, u64)>) {
         let job = report.job.unwrap_or_default();
         let scope = (report.context.scheme.clone(), report.context.plan.clone());
-        let mut red: BTreeMap<String, FailedIn> = BTreeMap::new();
+        let mut failing: BTreeMap<String, FailedIn> = BTreeMap::new();
         for name in std::mem::take(&mut self.failed_tests) {
             let stored = || FailedIn { jobs: (stored_by, stored_by), scope: scope.clone() };
             let failed_in = self.failed_in.remove(&name).unwrap_or_else(stored);
-            red.insert(name, failed_in);
+            failing.insert(name, failed_in);
         }
         let failures = || report.failed_tests.iter().map(|test| test.identifier.as_str());
-        let before = Names::new(red.keys().map(String::as_str));
+        let before = Names::new(failing.keys().map(String::as_str));
         let new = failures().filter(|name| !before.has(name)).count();
-        let first = |name| red.get(name).map_or(job, |failed_in: &FailedIn| failed_in.jobs.0);
+        let first = |name| failing.get(name).map_or(job, |failed_in: &FailedIn| failed_in.jobs.0);
         let own = Vec::from_iter(failures().map(|name| (name, first(name))));
 
         let failed = Names::new(failures());
-        red.retain(|name, _| !failed.has(name));
+        failing.retain(|name, _| !failed.has(name));
         let mut fixed = Vec::new();
         if let Some(tests) =
-            report.tests.as_ref().filter(|_| passes != Passes::Doubted && !red.is_empty())
+            report.tests.as_ref().filter(|_| passes != Passes::Doubted && !failing.is_empty())
         {
             let passed = tests.passed_tests.iter();
             let passed = Names::new(
@@ -99,7 +99,7 @@ impl RedTests {
                 && tests.unfinished_tests.is_empty()
                 && report.errors.is_empty()
                 && !report.failed_tests.iter().any(|test| test.crashed);
-            red.retain(|name, failed_in| {
+            failing.retain(|name, failed_in| {
                 // `swift` has no scheme, and runs all of a package.
                 let is_in_scope = failed_in.scope == scope
                     || scope == (None, None) && report.context.via == Some(Via::Swift);
@@ -112,9 +112,9 @@ impl RedTests {
             });
         }
         for (name, first) in own {
-            red.insert(name.to_owned(), FailedIn { jobs: (first, job), scope: scope.clone() });
+            failing.insert(name.to_owned(), FailedIn { jobs: (first, job), scope: scope.clone() });
         }
-        (self.failed_tests, self.failed_in) = (red.keys().cloned().collect(), red);
+        (self.failed_tests, self.failed_in) = (failing.keys().cloned().collect(), failing);
         (new, fixed)
     }
 
@@ -152,7 +152,7 @@ mod tests {
     fn a_pass_fixes_no_test_that_may_be_its_unrun_namesake() {
         for (unrun, fixed) in [("P/testSame()", 0), ("A/Q/testOther()", 1)] {
             let failed_tests = BTreeSet::from(["A/P/testSame()".to_owned()]);
-            let mut red = RedTests { failed_tests, ..RedTests::default() };
+            let mut failing = FailingTests { failed_tests, ..FailingTests::default() };
             let pass = PassedTest { identifier: "P/testSame()".to_owned(), ..Default::default() };
             let tests = TestSummary {
                 passed_tests: vec![pass],
@@ -160,8 +160,8 @@ mod tests {
                 ..TestSummary::default()
             };
             let report = Report { tests: Some(tests), ..Report::default() };
-            assert_eq!(red.update(&report, Passes::Trusted, 1).1.len(), fixed);
-            assert_eq!(red.failed_tests.len(), 1 - fixed);
+            assert_eq!(failing.update(&report, Passes::Trusted, 1).1.len(), fixed);
+            assert_eq!(failing.failed_tests.len(), 1 - fixed);
         }
     }
 }
