@@ -16,12 +16,9 @@ fn job(id: u64, state: State) -> Job {
 
 fn ended(id: u64) -> Job {
     let report = report(id).unwrap();
-    let ending = crate::history::Ending {
-        verdict: report.verdict,
-        headline: render::headline(&report),
-        seconds: 3.9,
-    };
-    job(id, State::Ended(ending))
+    let ending =
+        json!({"verdict": report.verdict, "headline": render::headline(&report), "seconds": 3.9});
+    job(id, State::Ended(serde_json::from_value(ending).unwrap()))
 }
 
 /// Even jobs passed.

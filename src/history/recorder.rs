@@ -1,129 +1,31 @@
-//! Every job's report and raw log, in the user's cache folder.
-//!
-//! A job is a numbered folder. Its process holds a lock on that folder while it runs, so a reader
-//! can tell a running job from one whose process died. Failing to store never fails a job.
+//! Writes one job's files.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use super::prune::{prune, size};
+use super::raw_log::RawLog;
+use super::stored::{
+    ATTACHMENTS, BUNDLE, ENTRY, Ending, FOLDER, JobEntry, REPORT, SUPERSEDED, entries, entry, ids,
+    job_folder, read,
+};
 use crate::model::{self, Operation};
 use crate::os::cache::{self, JsonFile};
 use crate::os::clock::now;
 use crate::report::changes::Baseline;
 use crate::report::failing_tests::StillFailing;
-use crate::report::{Report, Verdict, render};
-use crate::text::secrets::EnvironmentLines;
+use crate::report::{Report, render};
 
-/// The number is the format's version.
-const FOLDER: &str = "history-1";
-const MAX_JOBS: usize = 200;
-const MAX_BYTES: u64 = 2 << 30;
 /// For an app's stdout and stderr together.
 pub const MAX_CONSOLE_BYTES: u64 = 16 << 20;
-const MAX_LOG_BYTES: u64 = 256 << 20;
-
-pub const BUNDLE: &str = "result.xcresult";
-/// `report` adds to this folder after the job has ended, so it is measured at each pruning.
-pub const ATTACHMENTS: &str = "attachments";
-const ENTRY: &str = "job.json";
-/// A longer line of a log is stored in pieces.
-const MAX_HELD_BYTES: usize = 1 << 20;
-const REPORT: &str = "report.json";
 const BASELINE: &str = "baseline.json";
 /// Beside the jobs: the highest number of a discarded one. A caller may hold that number, so it is not used again.
 const LAST_DISCARDED: &str = "last-discarded";
-/// When a job's entry has this modification time, a later job could not be stored. A time is used as the mark
-/// because setting it needs no free disk space.
-const SUPERSEDED: Duration = Duration::from_secs(1_000);
-
-/// A job's summary, stored apart from its report so that listing jobs is quick.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct JobEntry {
-    pub id: u64,
-    pub operation: Operation,
-    /// The project, or the folder that a command ran in.
-    pub project: PathBuf,
-    pub scheme: Option<String>,
-    /// Unix seconds.
-    pub started: f64,
-    pub step: String,
-    pub ending: Option<Ending>,
-    /// The project's tests that were still failing when the job ended.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub still_failing: Option<StillFailing>,
-    /// Until this time the job counts as running, although no xcproof process holds its lock.
-    pub detached_until: Option<f64>,
-    bytes: u64,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Ending {
-    pub verdict: Verdict,
-    /// The report's first line.
-    pub headline: String,
-    pub seconds: f64,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum State {
-    Running,
-    /// Its process died before a verdict.
-    Interrupted,
-    /// It passed, but a later job could not be stored.
-    Superseded,
-    Ended(Ending),
-}
-
-/// The stored jobs, newest first, each read when it is reached.
-pub fn entries() -> impl Iterator<Item = JobEntry> {
-    ids().into_iter().filter_map(entry)
-}
-
-/// The numbers of the stored jobs, newest first.
-pub fn ids() -> Vec<u64> {
-    let folders = cache::folder(FOLDER).and_then(fs::read_dir).into_iter().flatten();
-    let mut ids: Vec<u64> =
-        folders.filter_map(|folder| folder.ok()?.file_name().to_str()?.parse().ok()).collect();
-    ids.sort_unstable_by(|a, b| b.cmp(a));
-    ids
-}
-
-pub fn entry(id: u64) -> Option<JobEntry> {
-    read(id, ENTRY)
-}
-
-pub fn report(id: u64) -> Option<Report> {
-    read(id, REPORT)
-}
-
-impl JobEntry {
-    /// Whether a later job of this project ended without leaving a record.
-    fn is_superseded(&self) -> bool {
-        let modified = job_folder(self.id).and_then(|job| job.join(ENTRY).metadata()?.modified());
-        modified.is_ok_and(|time| time == UNIX_EPOCH + SUPERSEDED)
-    }
-
-    pub fn state(&self) -> State {
-        if let Some(ending) = &self.ending {
-            let is_outdated = ending.verdict == Verdict::Passed && self.is_superseded();
-            return if is_outdated { State::Superseded } else { State::Ended(ending.clone()) };
-        }
-        if self.detached_until.is_some_and(|until| now() < until) || is_locked(self.id) {
-            return State::Running;
-        }
-        // It may have ended since this entry was read.
-        entry(self.id).and_then(|entry| entry.ending).map_or(State::Interrupted, State::Ended)
-    }
-}
 
 /// Writes one job's files in the history.
 #[derive(Debug)]
@@ -214,8 +116,7 @@ impl Recorder {
     }
 
     pub fn open_log(&self) -> RawLog {
-        let file = File::options().create(true).append(true).mode(0o600).open(self.log_path()).ok();
-        RawLog { file, room: MAX_LOG_BYTES, unended: Vec::new(), environment: Default::default() }
+        RawLog::open(&self.log_path())
     }
 
     pub fn step(&mut self, step: &str) {
@@ -308,63 +209,6 @@ impl Recorder {
     }
 }
 
-/// A job's log, without secrets. It stops at its limit or when the disk is full, and the job goes on.
-#[derive(Debug)]
-pub struct RawLog {
-    file: Option<File>,
-    room: u64,
-    /// The start of a line is held back, since a secret may span two chunks.
-    unended: Vec<u8>,
-    environment: EnvironmentLines,
-}
-
-impl Drop for RawLog {
-    fn drop(&mut self) {
-        self.write_lines(self.unended.len());
-    }
-}
-
-impl RawLog {
-    pub fn append(&mut self, chunk: &[u8]) {
-        let held = self.unended.len();
-        self.unended.extend_from_slice(chunk);
-        match memchr::memrchr(b'\n', chunk) {
-            Some(last) => self.write_lines(held + last + 1),
-            None if held > MAX_HELD_BYTES => self.write_lines(self.unended.len()),
-            None => {}
-        }
-    }
-
-    /// Returns whether the whole log was stored.
-    pub fn close(mut self) -> bool {
-        self.write_lines(self.unended.len());
-        self.file.is_some()
-    }
-
-    fn write_lines(&mut self, length: usize) {
-        let mut hidden = Vec::with_capacity(length);
-        for line in self.unended[..length].split_inclusive(|&byte| byte == b'\n') {
-            let (text, ending) = line.split_at(line.trim_ascii_end().len());
-            hidden.extend_from_slice(&self.environment.hide(text));
-            hidden.extend_from_slice(ending);
-        }
-        self.unended.drain(..length);
-        self.write(&hidden);
-    }
-
-    fn write(&mut self, chunk: &[u8]) {
-        let Some(file) = &mut self.file else { return };
-        let room = self.room.checked_sub(chunk.len() as u64);
-        if room.is_none() {
-            let _ = writeln!(file, "\n[the log is kept up to {} MB]", MAX_LOG_BYTES >> 20);
-        }
-        match room.filter(|_| file.write_all(chunk).is_ok()) {
-            Some(room) => self.room = room,
-            None => self.file = None,
-        }
-    }
-}
-
 /// Creates and locks the first free job folder from `id` on. Only one process can create a folder, so ids are
 /// unique.
 fn create_job_folder(mut id: u64) -> io::Result<(u64, PathBuf, FolderGuard)> {
@@ -389,40 +233,4 @@ fn lock(folder: &Path) -> io::Result<FolderGuard> {
     let file = File::open(folder)?;
     file.lock()?;
     Ok(FolderGuard::Lock { _folder: file })
-}
-
-fn is_locked(id: u64) -> bool {
-    job_folder(id).and_then(File::open).is_ok_and(|folder| folder.try_lock_shared().is_err())
-}
-
-/// Deletes the oldest jobs beyond the bounds, but never the newest or a running one.
-fn prune() {
-    let mut bytes = 0u64;
-    for (index, id) in ids().into_iter().enumerate() {
-        let Ok(folder) = job_folder(id) else { return };
-        let entry = entry(id).unwrap_or_default();
-        if entry.ending.is_none() && (JobEntry { id, ..entry.clone() }).state() == State::Running {
-            continue;
-        }
-        bytes = bytes.saturating_add(match entry.ending {
-            Some(_) => entry.bytes.saturating_add(size(&folder.join(ATTACHMENTS))),
-            None => size(&folder),
-        });
-        if index > 0 && (index >= MAX_JOBS || bytes > MAX_BYTES) {
-            let _ = fs::remove_dir_all(folder);
-        }
-    }
-}
-
-fn size(folder: &Path) -> u64 {
-    let files = walkdir::WalkDir::new(folder).into_iter().flatten();
-    files.filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum()
-}
-
-pub fn job_folder(id: u64) -> io::Result<PathBuf> {
-    Ok(cache::folder(FOLDER)?.join(id.to_string()))
-}
-
-fn read<T: DeserializeOwned>(id: u64, name: &str) -> Option<T> {
-    JsonFile::at(job_folder(id).ok()?.join(name)).load()
 }
