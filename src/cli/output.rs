@@ -52,7 +52,7 @@ pub fn print(report: &Report, format: Format) -> Result<ExitCode> {
 }
 
 pub fn print_text(answer: &str) -> io::Result<()> {
-    let mut answer = secrets::hide(&text::printable(answer));
+    let mut answer = text::sanitized(answer);
     if github::is_detected() {
         answer = render::github::without_commands(&answer);
     }

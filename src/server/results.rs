@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::model::{Answer, Image};
 use crate::report::render::{self, MAX_REPLY, Reader};
 use crate::report::{Report, Verdict};
-use crate::text::{self, secrets};
+use crate::text;
 
 pub fn report(report: &Report) -> CallToolResult {
     let content = content(&render::text(report, Reader::Mcp), &report.images);
@@ -65,7 +65,7 @@ pub fn of_call(result: anyhow::Result<CallToolResult>) -> Result<CallToolRespons
 }
 
 fn content(text: &str, images: &[Image]) -> Vec<ContentBlock> {
-    let text = secrets::hide(&text::printable(text));
+    let text = text::sanitized(text);
     let text = ContentBlock::text(text::shorten(&text, MAX_REPLY));
     let images = images.iter().filter(|image| !image.bytes.is_empty());
     [text]

@@ -32,6 +32,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     CODES.replace_all(text, "")
 }
 
+/// [`printable`], and without secrets. Any quoted log or message goes through this.
+pub fn sanitized(text: &str) -> String {
+    secrets::hide(&printable(text))
+}
+
 /// Cuts `text` to at most `max_bytes`, marking the cut.
 pub fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
     if text.len() <= max_bytes {

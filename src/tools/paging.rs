@@ -2,7 +2,7 @@
 
 use memchr::memmem::Finder;
 
-use crate::text::{self, secrets};
+use crate::text;
 
 const PAGE_BYTES: usize = 8_000;
 
@@ -38,7 +38,7 @@ pub fn page(
             hint(offset + shown)
         ),
     };
-    secrets::hide(&text::printable(&page))
+    text::sanitized(&page)
 }
 
 /// Plain text in any letter case. Without a filter, everything matches.

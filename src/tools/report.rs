@@ -242,7 +242,7 @@ async fn of_log(heading: String, path: &std::path::Path, args: &ReportArgs) -> R
                 return Some((number, secrets::HIDDEN.to_owned()));
             }
             // Hide secrets before searching, or a filter could be used to guess them.
-            Some((number, secrets::hide(&text::printable(&String::from_utf8_lossy(line)))))
+            Some((number, text::sanitized(&String::from_utf8_lossy(line))))
         });
         let matcher = Matcher::new(filter.as_deref());
         let found = lines.filter_map(|(number, line)| {

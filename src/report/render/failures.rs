@@ -111,7 +111,7 @@ pub fn failures_so_far(cases: &[TestCase], total: usize, draft: &Report) -> Stri
     if total > cases.len() {
         lines += &format!("… {}.\n", count(total - cases.len(), "more failed test"));
     }
-    secrets::hide(&text::printable(&lines))
+    text::sanitized(&lines)
 }
 
 /// ` (0.004 s)`, or nothing.

@@ -6,7 +6,7 @@ use super::heading::headline;
 use super::paths::{relative, root};
 use crate::model::Diagnostic;
 use crate::report::types::{Report, Verdict};
-use crate::text::{self, secrets};
+use crate::text;
 
 /// GitHub shows no more than this many errors, and as many warnings, for one step.
 const MAX_ANNOTATIONS: usize = 10;
@@ -73,7 +73,7 @@ pub fn without_commands(text: &str) -> String {
 }
 
 fn escape(message: &str) -> String {
-    text::shorten(&secrets::hide(&text::printable(message)), MAX_MESSAGE_BYTES)
+    text::shorten(&text::sanitized(message), MAX_MESSAGE_BYTES)
         .replace('%', "%25")
         .replace('\n', "%0A")
 }

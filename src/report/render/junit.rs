@@ -12,7 +12,7 @@ use super::heading::headline;
 use super::item::{Detail, diagnostic};
 use super::paths::root;
 use crate::report::types::{Report, Verdict};
-use crate::text::{self, secrets};
+use crate::text;
 
 /// The suite of the case that stands for the run as a whole.
 const OWN_SUITE: &str = "xcproof";
@@ -100,5 +100,5 @@ fn duration(seconds: f64) -> Option<Duration> {
 
 /// Without secrets, and without the characters that XML forbids even when they are escaped.
 fn clean(text: &str) -> String {
-    secrets::hide(&text::printable(text)).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+    text::sanitized(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

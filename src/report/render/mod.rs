@@ -11,7 +11,7 @@ mod reader;
 
 use super::types::{Report, Verdict};
 use crate::model::{Excerpt, Operation};
-use crate::text::{self, count, secrets};
+use crate::text::{self, count};
 pub use failures::{failures_so_far, time, whole as whole_failure};
 use footer::footer;
 pub use heading::{context_line, headline};
@@ -87,7 +87,7 @@ pub fn text(report: &Report, reader: Reader) -> String {
         page.text.extend((page.text.len() > heading_bytes).then_some('\n'));
         page.line(&report.screen.join("\n"));
     }
-    text::shorten(&secrets::hide(&text::printable(&page.text)), MAX_REPLY).into_owned()
+    text::shorten(&text::sanitized(&page.text), MAX_REPLY).into_owned()
 }
 
 struct Page {
