@@ -120,11 +120,14 @@ pub async fn restore_after_killed_job(
         now.destination.clone_from(&switches.selected.destination);
     }
     switches.drop_changed_since(&now);
-    let mut notes = Vec::from_iter((!switches.is_empty()).then(|| SWITCHED_BACK.to_owned()));
+    let (mut notes, has_switched) = (Vec::new(), !switches.is_empty());
     match switches.revert(workspace, project, false, |note| notes.push(note)).await {
         // A scheme or device that no longer exists must not block every later job.
         Ok(()) | Err(bridge::Error::Refused(_)) => record_file(workspace, project).remove(),
         Err(error) => return Err(error),
+    }
+    if has_switched && notes.is_empty() {
+        notes.push(SWITCHED_BACK.to_owned());
     }
     Ok(notes)
 }
