@@ -1,16 +1,22 @@
 //! Checks that a job's result describes the code that its caller has.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
 
 use super::state::Job;
 use crate::model::{Findings, project_folder};
-use crate::project::sources::{self, Snapshot, SourceScope, Staleness};
+use crate::project::sources::{self, Sightings, Snapshot, SourceScope, Staleness};
 use crate::text;
 
-/// Does `work`, and doubts its result if a source file of `project` was edited meanwhile.
+/// An edit that is undone within about twice this time goes unseen.
+const LOOK_GAP: Duration = Duration::from_millis(100);
+
+/// Does `work`, and doubts its result if a file of `project` was edited meanwhile.
 pub async fn doubting_edits(
     job: &Job,
     project: &Path,
@@ -18,13 +24,26 @@ pub async fn doubting_edits(
     work: impl Future<Output = Result<Findings>>,
 ) -> Result<Findings> {
     let owned = project.to_owned();
-    let snapshot = spawn_blocking(move || Snapshot::take(&owned)).await?;
-    let mut findings = work.await?;
+    let snapshot = Arc::new(spawn_blocking(move || Snapshot::take(&owned)).await?);
+    let seen = Arc::new(Mutex::new(Sightings::default()));
+    let keep_looking = async {
+        loop {
+            tokio::time::sleep(LOOK_GAP).await;
+            let (snapshot, seen) = (snapshot.clone(), seen.clone());
+            let _ = spawn_blocking(move || snapshot.look(&mut seen.lock())).await;
+        }
+    };
+    let mut findings = tokio::select! {
+        findings = work => findings?,
+        never = keep_looking => never,
+    };
     if job.stop.is_cancelled() {
         return Ok(findings);
     }
     let evidence = &mut findings.evidence;
-    evidence.edited_files = spawn_blocking(move || snapshot.edited(scope)).await?;
+    let context = job.context();
+    evidence.edited_files =
+        spawn_blocking(move || snapshot.edited(scope, &context, &seen.lock())).await?;
     if !evidence.edited_files.is_empty() {
         evidence.doubt(sources::edited_during_job(&relative_list(&evidence.edited_files, project)));
     }

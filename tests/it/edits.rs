@@ -133,3 +133,76 @@ fn a_comment_about_generated_things_does_not_exempt_a_file() {
         build_while_writing(&world, CART, code).unverified();
     }
 }
+
+const PROJECT: &str = "Shop.xcodeproj/project.pbxproj";
+const SCHEME: &str = "Shop.xcodeproj/xcshareddata/xcschemes/Shop.xcscheme";
+const PLAN: &str = "Unit.xctestplan";
+
+fn while_replacing(world: &World, tool: &str, file: &str, from: &str, to: &str) -> Reply {
+    let text = world.read(file);
+    assert!(text.contains(from), "{from}");
+    during(world, "xcode", tool, || drop(world.write(file, text.replace(from, to))))
+}
+
+#[test]
+fn an_edit_to_what_defines_the_job_is_named() {
+    for (tool, file, from, to) in [
+        ("build", PROJECT, "SWIFT_VERSION = 6.0", "SWIFT_VERSION = 5.0"),
+        ("build", PROJECT, "objects = {", "<<<<<<< HEAD\nobjects = {"),
+        (
+            "build",
+            SCHEME,
+            r#"<LaunchAction buildConfiguration = "Debug""#,
+            r#"<LaunchAction buildConfiguration = "Release""#,
+        ),
+        ("test", SCHEME, "container:Unit", "container:Other"),
+        ("test", PLAN, r#""target" :"#, r#""skippedTests": ["CartTests"], "target" :"#),
+    ] {
+        while_replacing(&World::new(), tool, file, from, to).unverified().has(file);
+    }
+    let world = World::new();
+    world.write("Package.swift", "let package = Package(name: \"Kit\")");
+    while_replacing(&world, "build", "Package.swift", "Kit", "Other").unverified();
+}
+
+#[test]
+fn tools_may_save_the_project_again() {
+    for (tool, file, from, to) in [
+        (
+            "test",
+            PROJECT,
+            "SDKROOT =",
+            "CURRENT_PROJECT_VERSION = 8; OTHER_CFLAGS = \"\"; SDKROOT =",
+        ),
+        ("test", PROJECT, "SDKROOT = iphoneos", "SDKROOT = (\"iphoneos\", )"),
+        ("test", PROJECT, "objectVersion = 77", "objectVersion = 90"),
+        ("test", PROJECT, "5A0B0", "FFFFF"),
+        ("test", SCHEME, "<LaunchAction", "<LaunchAction selectedDebuggerIdentifier = \"\"\n"),
+        ("test", PLAN, "5A0B0", "FFFFF"),
+        ("test", PLAN, " : ", ":"),
+        // These are not the job's.
+        ("test", "Full.xctestplan", "ShopUITests", "Other"),
+        ("build", PLAN, "Configuration 1", "Other"),
+        ("build", SCHEME, "container:Full", "container:Other"),
+    ] {
+        while_replacing(&World::new(), tool, file, from, to).passed();
+    }
+}
+
+#[test]
+fn an_edit_that_is_undone_is_doubted_unless_each_job_makes_it() {
+    let world = World::new();
+    let code = world.read(CART);
+    let edit_and_undo = || {
+        let file = world.write(CART, "let key = 1");
+        // Reading the file moves its access time, which tells that xcproof has seen the edit.
+        let long_ago = fs::FileTimes::new().set_accessed(std::time::UNIX_EPOCH);
+        fs::File::open(&file).unwrap().set_times(long_ago).unwrap();
+        let is_read = || file.metadata().unwrap().accessed().unwrap() > std::time::UNIX_EPOCH;
+        let began = std::time::Instant::now();
+        wait_until("the edit is read", || is_read() || began.elapsed().as_secs() > 3);
+        world.write(CART, &code);
+    };
+    during(&world, "cli", "build", edit_and_undo).unverified().has(CART);
+    during(&world, "cli", "build", edit_and_undo).passed();
+}

@@ -27,6 +27,13 @@ static TEST_IMPORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"import [<]?(XCT
 /// How many of the first lines can hold a generator's notice.
 const HEADER_LINES: usize = 12;
 
+/// Which of a project's sources a job compiles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SourceScope {
+    Product,
+    ProductAndTests,
+}
+
 /// Hashes of a file that stay the same through the changes that a build phase makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Digest {

@@ -6,6 +6,7 @@
 
 mod content;
 mod definitions;
+mod project_edits;
 mod rewritten;
 mod ungenerated;
 mod walk;
@@ -18,11 +19,12 @@ use std::time::SystemTime;
 
 use rayon::prelude::*;
 
-use crate::model::project_folder;
+use crate::model::{JobContext, project_folder};
 use crate::os::{cache, file};
 use content::Digest;
-pub use content::read;
+pub use content::{SourceScope, read};
 use definitions::Definitions;
+use project_edits::DefiningFiles;
 pub use rewritten::edited_in_mirror;
 pub use ungenerated::{Staleness, staleness};
 use walk::Stamps;
@@ -33,25 +35,29 @@ const RECENT_FILES: usize = 200;
 /// Holds, for each project, the files that changed during its last job. The number is the format's version.
 const FOLDER: &str = "sources-1";
 
-/// Which of a project's sources a job compiles.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SourceScope {
-    Product,
-    ProductAndTests,
-}
-
 /// A project's sources as they were when a job began.
 #[derive(Debug)]
 pub struct Snapshot {
     project: PathBuf,
     definitions: Definitions,
+    defining_files: DefiningFiles,
     stamps: Stamps,
     digests: BTreeMap<PathBuf, Digest>,
     written_during_last_job: Stamps,
 }
 
+/// What [`Snapshot::look`] has seen during a job.
+#[derive(Debug, Default)]
+pub struct Sightings {
+    /// For each file that differed from the snapshot at the last look, its stamp and whether it was read.
+    last: BTreeMap<PathBuf, (Option<walk::Stamp>, bool)>,
+    /// The files that held other code for a while.
+    edited: BTreeSet<PathBuf>,
+}
+
 impl Snapshot {
     pub fn take(project: &Path) -> Self {
+        let defining_files = DefiningFiles::read(project);
         let definitions = Definitions::read(project);
         let stamps = walk::stamps(&definitions.roots);
         let stored = record_path(project).and_then(file::read).unwrap_or_default();
@@ -63,11 +69,49 @@ impl Snapshot {
         let wanted = BTreeSet::from_iter(recent.chain(written_during_last_job.keys()));
         let digest = |path: &PathBuf| Some((path.clone(), definitions.digest(&read(path)?)));
         let digests = wanted.into_par_iter().filter_map(digest).collect();
-        Self { project: project.to_owned(), definitions, stamps, digests, written_during_last_job }
+        Self {
+            project: project.to_owned(),
+            definitions,
+            defining_files,
+            stamps,
+            digests,
+            written_during_last_job,
+        }
     }
 
-    /// The files in `scope` that someone has edited, added or deleted since.
-    pub fn edited(&self, scope: SourceScope) -> Vec<PathBuf> {
+    /// Looks for edits that may be undone before the job ends. Only the files that were read need this, since
+    /// any write to another counts. A file is read once two looks find the same stamp, so never half written.
+    pub fn look(&self, seen: &mut Sightings) {
+        let last = std::mem::take(&mut seen.last);
+        for (path, before) in &self.digests {
+            let stamp = walk::stamp(path);
+            if stamp.as_ref() == self.stamps.get(path) {
+                continue;
+            }
+            let was_read =
+                last.get(path).filter(|(old, _)| *old == stamp).map(|&(_, was_read)| was_read);
+            let differs = || {
+                read(path)
+                    .is_none_or(|code| self.definitions.digest(&code).meaning != before.meaning)
+            };
+            if was_read == Some(false) && differs() {
+                seen.edited.insert(path.clone());
+            }
+            seen.last.insert(path.clone(), (stamp, was_read.is_some()));
+        }
+    }
+
+    /// The files of a job in `scope` and `context` that someone has edited, added or deleted since.
+    pub fn edited(
+        &self,
+        scope: SourceScope,
+        context: &JobContext,
+        seen: &Sightings,
+    ) -> Vec<PathBuf> {
+        [self.edited_sources(scope, seen), self.defining_files.edited(scope, context)].concat()
+    }
+
+    fn edited_sources(&self, scope: SourceScope, seen: &Sightings) -> Vec<PathBuf> {
         let now = walk::stamps(&self.definitions.roots);
         let deleted: Vec<&PathBuf> = self
             .stamps
@@ -88,10 +132,10 @@ impl Snapshot {
         }
         let membership = self.definitions.membership(self.stamps.keys());
         let changed = changed.into_iter().filter(|path| membership.is_written_by_hand(path));
-        walk::sorted(changed.filter(|path| self.is_edited(path, scope)).cloned())
+        walk::sorted(changed.filter(|path| self.is_edited(path, scope, seen)).cloned())
     }
 
-    fn is_edited(&self, path: &Path, scope: SourceScope) -> bool {
+    fn is_edited(&self, path: &Path, scope: SourceScope, seen: &Sightings) -> bool {
         let Some(code) = read(path) else {
             return true;
         };
@@ -104,7 +148,9 @@ impl Snapshot {
         };
         let only_jobs_write_it = self.written_during_last_job.get(path) == self.stamps.get(path);
         let is_restamped = only_jobs_write_it && before.without_numbers == after.without_numbers;
-        before.meaning != after.meaning && !is_restamped
+        // A build phase that fills in a key and later takes it out does so in every job.
+        let is_undone = seen.edited.contains(path) && !only_jobs_write_it;
+        before.meaning != after.meaning && !is_restamped || is_undone
     }
 
     /// Losing the record costs at most one more UNVERIFIED.
@@ -157,8 +203,10 @@ pub fn covered_by_job(
         content::is_generated(&code) || scope == SourceScope::Product && content::is_test(&code)
     };
     let membership = definitions.membership(present.iter());
-    changed.retain(|path| membership.is_written_by_hand(path));
+    changed.retain(|path| membership.is_written_by_hand(path) || walk::is_defining(path));
     changed.retain(|path| match path.exists() {
+        _ if walk::has_extension(path, "xctestplan") && scope == SourceScope::Product => false,
+        _ if walk::is_defining(path) => roots.iter().any(|root| path.starts_with(root)),
         true => present.contains(path) && !read(path).is_some_and(is_exempt),
         false => walk::is_source(path) && roots.iter().any(|root| path.starts_with(root)),
     });

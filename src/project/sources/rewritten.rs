@@ -10,9 +10,6 @@ use super::definitions::Definitions;
 use super::{FOLDER, SourceScope, covered_by_job, read, walk};
 use crate::os::cache::{self, JsonFile};
 
-/// The files besides sources that decide what is built or tested.
-const DEFINING_EXTENSIONS: &str = "pbxproj xcproj xcworkspacedata xcscheme xctestplan";
-
 /// For each file, a hash of what a job left in it, numbers aside. `None` if it was deleted.
 type Outcomes = BTreeMap<PathBuf, Option<u64>>;
 
@@ -29,7 +26,7 @@ pub fn edited_in_mirror(
 
     let (sources, mut others): (Vec<_>, Vec<_>) =
         written.into_iter().partition(|path| walk::is_source(path));
-    others.retain(|path| is_defining(path) && original(path).is_some());
+    others.retain(|path| walk::is_defining(path) && original(path).is_some());
     let mut edited = [covered_by_job(project, scope, sources), others].concat();
     let mut outcomes = Outcomes::new();
     if !edited.is_empty() {
@@ -40,7 +37,7 @@ pub fn edited_in_mirror(
             let outcome = after.map(|digest| digest.without_numbers);
             outcomes.insert(path.clone(), outcome);
             let is_routine = before.zip(after).is_some_and(|(before, after)| {
-                let may_be_stamped = is_defining(path) || last_job.contains_key(path);
+                let may_be_stamped = walk::is_defining(path) || last_job.contains_key(path);
                 before.meaning == after.meaning
                     || may_be_stamped && before.without_numbers == after.without_numbers
             });
@@ -52,10 +49,4 @@ pub fn edited_in_mirror(
         let _ = record.store(&outcomes);
     }
     edited
-}
-
-/// Xcode keeps its own state in `xcuserdata` and `.swiftpm`.
-fn is_defining(path: &Path) -> bool {
-    walk::has_extension(path, DEFINING_EXTENSIONS)
-        && !path.iter().any(|name| name == "xcuserdata" || name == ".swiftpm")
 }

@@ -14,6 +14,8 @@ use crate::project::has_linked_worktrees;
 /// Resources are left out, because Xcode and tests write them.
 const SOURCE_EXTENSIONS: &str =
     "swift m mm h hh hpp c cc cpp cxx metal modulemap storyboard xib xcconfig";
+/// The files besides sources that decide what is built or tested.
+const DEFINING_EXTENSIONS: &str = "pbxproj xcproj xcworkspacedata xcscheme xctestplan";
 const BUNDLE_EXTENSIONS: &str =
     "app framework xcframework xcassets xcarchive xcresult xcodeproj xcworkspace noindex";
 const DEPENDENCY_FOLDERS: &str = "Pods Carthage node_modules SourcePackages DerivedData";
@@ -54,7 +56,7 @@ pub fn is_source(path: &Path) -> bool {
     has_extension(path, SOURCE_EXTENSIONS)
 }
 
-fn stamp(path: &Path) -> Option<Stamp> {
+pub fn stamp(path: &Path) -> Option<Stamp> {
     let file = path.metadata().ok()?;
     Some(Stamp {
         modified: file.modified().ok()?,
@@ -83,4 +85,10 @@ fn is_linked_worktree(folder: &Path) -> bool {
 
 pub fn has_extension(path: &Path, extensions: &str) -> bool {
     path.extension().is_some_and(|extension| extensions.split(' ').any(|each| extension == each))
+}
+
+/// Xcode keeps its own state in `xcuserdata` and `.swiftpm`.
+pub fn is_defining(path: &Path) -> bool {
+    has_extension(path, DEFINING_EXTENSIONS)
+        && !path.iter().any(|name| name == "xcuserdata" || name == ".swiftpm")
 }

@@ -239,6 +239,9 @@ fn an_edit_on_either_side_during_a_job_is_unverified() {
     during_build(&|| laptop.write(CART, "edited")).unverified().has(CART);
     server.call("report", json!({})).has("UNVERIFIED build");
     during_build(&|| laptop.write("README.md", "edited")).passed();
+    let project = "Shop.xcodeproj/project.pbxproj";
+    let older_swift = laptop.read(project).replace("6.0", "5.0");
+    during_build(&|| laptop.write(project, &older_swift)).unverified().has(project);
     during_build(&|| laptop.write("Chores/Release.swift", "in no target")).passed();
     during_build(&|| mac.write(pair.mirror().join("Unit.xctestplan"), "{}"))
         .unverified()
