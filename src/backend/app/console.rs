@@ -1,9 +1,13 @@
 //! What a launched app prints, kept with its job.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::{history, text};
 
@@ -11,6 +15,11 @@ use crate::{history, text};
 pub const END_BYTES: u64 = 2 << 20;
 /// Marks where the middle of a long file was cut out.
 pub const GAP: &str = "\n… the middle is left out\n";
+
+/// Stands for a secret.
+pub const MASK: &str = "•••••";
+/// Replaces each byte of a secret in a file, whose length must not change while the app writes to it.
+const ERASED: char = '\u{1a}';
 
 /// The stdout file, then the stderr file. Stderr comes last because it explains a crash.
 pub fn files(job_folder: &Path) -> [PathBuf; 2] {
@@ -56,9 +65,34 @@ pub fn keep(job_folder: &Path, lines: &[String]) {
 }
 
 pub fn lines(text: &str) -> impl Iterator<Item = String> {
-    text.lines()
-        .filter(|line| !line.trim().is_empty())
-        .map(|line| text::printable(line).into_owned())
+    static ERASED_RUN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(&format!("{ERASED}+")).expect("the pattern is valid"));
+    text.lines().filter(|line| !line.trim().is_empty()).map(|line| {
+        text::printable(&ERASED_RUN.replace_all(line, MASK)).into_owned()
+    })
+}
+
+/// Overwrites `secrets` in the files. They then read as [`MASK`].
+pub fn erase(job_folder: &Path, secrets: &[String]) {
+    for path in files(job_folder) {
+        let file = File::options().read(true).write(true).open(path);
+        let _ = file.and_then(|file| erase_in(&file, secrets));
+    }
+}
+
+fn erase_in(mut file: &File, secrets: &[String]) -> io::Result<()> {
+    // Trimming can leave a vast hole between the two ends.
+    for start in BTreeSet::from([0, file.metadata()?.len().saturating_sub(MAX_BYTES)]) {
+        let mut bytes = Vec::new();
+        file.seek(SeekFrom::Start(start))?;
+        file.take(MAX_BYTES).read_to_end(&mut bytes)?;
+        for secret in secrets {
+            for offset in memchr::memmem::find_iter(&bytes, secret) {
+                file.write_all_at(&vec![ERASED as u8; secret.len()], start + offset as u64)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 fn read_ends(path: &Path) -> io::Result<String> {

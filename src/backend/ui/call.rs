@@ -22,6 +22,7 @@ use crate::backend::app::record::AppRecord;
 use crate::backend::app::{observation, output};
 use crate::job::Job;
 use crate::model::{Attachments, Diagnostic, Findings, Via};
+use crate::os::clock;
 use crate::session::{Backend, Session};
 use crate::text;
 
@@ -67,7 +68,12 @@ impl UiCall<'_> {
         let mut driver = connect(self.session, udid, backend, self.project.as_deref()).await?;
         job.update_context(|context| context.via = Some(driver.via()));
         let mut watched = WatchedApp::begin(udid);
+        let (secrets, ended) = (&self.memory.secrets, watched.ended_earlier.as_ref());
+        secrets.recall(udid, |pid| {
+            observation::is_process(pid) || ended.is_some_and(|app| app.pid == pid)
+        });
         let played = self.play_recorded(&mut driver, &mut watched).await;
+        secrets.store(udid, watched.app.as_ref().map(|app| app.pid));
         let state = driver.app_state();
         driver.close().await;
         Ok(self.conclude(played?, watched, state).await)
@@ -132,6 +138,7 @@ impl UiCall<'_> {
         }
         if let Some(launch) = watched.app.as_ref().and_then(|app| app.launch_job) {
             let _ = output::refresh(self.session, self.launches, launch).await;
+            memory.secrets.erase_from_console(launch).await;
         }
         let console = self.masked(watched.new_output().await);
         let has_ended =
@@ -262,7 +269,7 @@ fn show(
     find: Option<&str>,
     max_bytes: usize,
 ) -> Vec<String> {
-    memory.remember(udid, Shown::of(screen));
+    memory.remember(udid, Shown::of(screen, clock::now()));
     let screen = memory.secrets.masked(screen);
     match find {
         Some(query) => lines::found(&screen, query, max_bytes),

@@ -4,6 +4,7 @@ mod call;
 mod conclusion;
 mod connect;
 mod driver;
+mod fingerprint;
 pub mod interaction;
 mod memory;
 mod play;

@@ -6,12 +6,14 @@ use super::*;
 
 /// A stand-in for AXe, whose screen has a dead button and the elements that the shell code `rows` prints.
 /// `row TYPE LABEL VALUE Y` prints one, `$seconds` ticks, and each input leaves a file named after its command.
+/// `$reads` counts the reads since the first touch.
 fn world_with_rows(rows: &str) -> World {
     let script = format!(
         r#"#!/bin/sh
 cd "$TMPDIR"
 [ "$1" = describe-ui ] || {{ : > "$1"; exit; }}
 seconds=$(date +%S)
+[ -e touch ] && echo >> reads; reads=$(cat reads 2>/dev/null | wc -l)
 row() {{ printf '{{"type":"%s","AXLabel":"%s","AXValue":"%s","frame":{{"x":20,"y":%s,"width":200,"height":40}}}},' "$@"; }}
 printf '[{{"type":"Application","AXLabel":"Shop","frame":{{"x":0,"y":0,"width":400,"height":800}},"children":['
 ({rows}
@@ -43,6 +45,73 @@ fn a_list_of_countdowns_is_no_effect() {
     assert_tap_is_unverified(
         r#"for y in 200 250 300 350 400; do row StaticText "Ends in $seconds" '' $y; done"#,
     );
+}
+
+#[test]
+fn a_ticker_a_spinner_a_slow_progress_a_clock_and_a_feed_are_no_effect() {
+    // Each first changes in the read after the touch, or in a later one, and then in every other read.
+    let turn = |first: usize| format!("turn=$(((reads + 2 - {first}) / 2));");
+    let ticker = r#"row StaticText "News $(echo $turn | tr 0-9 a-j)" '' 200"#;
+    let spinner = r#"set -- . .. ...; shift $((turn % 3)); row StaticText "Loading$1" '' 200"#;
+    let screens = [
+        format!("turn=$reads; {ticker}"),
+        format!("{} {ticker}; row StaticText $turn '' 250", turn(3)),
+        format!("{} {spinner}", turn(1)),
+        format!("{} row ProgressIndicator Upload $turn% 200", turn(3)),
+        format!("{} for n in $(seq $turn); do row StaticText Post '' $((n * 20)); done", turn(3)),
+        "row StaticText 9:4$((reads > 2)) '' 200".to_owned(),
+        r#"row StaticText "$((4 + (reads > 2))) min ago" '' 200"#.to_owned(),
+    ];
+    std::thread::scope(|scope| {
+        for rows in &screens {
+            scope.spawn(move || {
+                let reply = play(&world_with_rows(rows).serve(), json!([{"tap": "Pay"}]));
+                assert!(reply.text.contains("changing by itself"), "{rows}\n{}", reply.text);
+                reply.unverified();
+            });
+        }
+    });
+}
+
+#[test]
+fn an_effect_that_comes_to_rest_passes_also_beside_a_ticker() {
+    let stages = |stages: &str| {
+        format!(r#"set -- {stages}; shift $((reads < $# ? reads : $# - 1)); row StaticText $1 '' 200"#)
+    };
+    let ticker = r#"row StaticText "News $(echo $reads | tr 0-9 a-j)" '' 300"#;
+    let screens = [
+        stages("Unsaved Saving Saved"),
+        stages("Unsaved Unsaved Unsaved Saved"),
+        stages("0 40 100"),
+        format!("{}; {ticker}", stages("0 1")),
+    ];
+    std::thread::scope(|scope| {
+        for rows in &screens {
+            scope.spawn(|| play(&world_with_rows(rows).serve(), json!([{"tap": "Pay"}])).passed());
+        }
+        // On a still screen, the read that ends the watch is the one that shows the screen settled.
+        let world = world_with_rows(&stages("Unsaved Saved"));
+        play(&world.serve(), json!([{"tap": "Pay"}])).passed();
+        assert_eq!(world.read(world.root.join("tmp/reads")).len(), 2);
+        // A watch would miss the message.
+        let world = world_with_rows(&stages("Ready Copied Ready"));
+        play(&world.serve(), json!([{"tap": "Pay"}, {"expect": "Copied"}])).passed();
+    });
+}
+
+#[test]
+fn a_code_may_be_spread_over_boxes_but_not_be_changed() {
+    let boxes = |kind: &str, shown: &str| {
+        world_with_rows(&format!(
+            r#"y=200; for digit in {shown}; do [ -e type ] || digit=; y=$((y + 50))
+            case {kind} in TextField) row TextField "Box $y" "$digit" $y;; *) row {kind} "$digit" '' $y;; esac; done"#
+        ))
+    };
+    let into_box = json!([{"type": "4821", "into": "Box 250", "timeout": 0.2}]);
+    play(&boxes("TextField", "4 8 2 1").serve(), into_box.clone()).passed();
+    play(&boxes("TextField", "• • • •").serve(), into_box.clone()).passed();
+    play(&boxes("TextField", "4 8 1 ''").serve(), into_box).failed().has("other text");
+    play(&boxes("StaticText", "4 8 2 1").serve(), json!([{"type": "4821"}])).passed();
 }
 
 #[test]

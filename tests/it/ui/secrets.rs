@@ -6,13 +6,12 @@ use super::*;
 
 const WRONG: &str = "Tr0ub4dor\"&3";
 
-/// The console is the app's own file, which it writes directly.
 #[track_caller]
 fn assert_nowhere(world: &World, server: &Server, secret: &str) {
     let files = WalkDir::new(world.home.join("Library/Caches")).into_iter().flatten();
     let files = files
         .map(walkdir::DirEntry::into_path)
-        .filter(|path| path.is_file() && !path.ends_with("console.err"));
+        .filter(|path| path.is_file());
     for path in files.chain([world.root.join("trace"), world.root.join("xcode/launches.jsonl")]) {
         let text = String::from_utf8_lossy(&std::fs::read(&path).unwrap()).into_owned();
         assert!(!text.contains(secret), "{}: {text}", path.display());
@@ -66,6 +65,23 @@ fn a_password_that_lands_in_another_field_is_masked() {
     play(&world.serve(), steps)
         .unverified()
         .has("another field kept the focus, so nothing was typed");
+}
+
+#[test]
+fn a_later_process_masks_a_password_too() {
+    let world = Driver::Axe.world(json!({}));
+    world.run(&["run", "--backend", "cli"]).exits(0);
+    let [email, password, sign_in] = [0, 1, 2].map(|index| login(WRONG)[index].to_string());
+    Output::of(&mut world.command(&["ui", &email, "-"]), &password).exits(0);
+    world.run(&["ui", &sign_in]).exits(0).has("> Login error: ••••• is not the password");
+    world.run(&["report", "console"]).has("Login error: ••••• is not the password");
+    world.run(&["report", "console", "--job", "1", "--filter", "Tr0ub"]).lacks("Login error");
+
+    let shown = json!([{"type": "Application", "AXLabel": "Shop", "frame": {"width": 402, "height": 874}, "children": [
+        {"type": "StaticText", "AXLabel": format!("Yours is {WRONG}."), "frame": {"width": 9, "height": 9}},
+    ]}]);
+    world.set(json!({"ui": {"tree": world.write(world.root.join("tree.json"), shown.to_string())}}));
+    world.run(&["ui"]).exits(0).has("Yours is •••••.");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Plays steps. Each waits for its target, acts once, and passes only when its effect was seen.
 
+mod effect;
 mod locate;
 mod observer;
 mod outcome;
@@ -28,9 +29,7 @@ impl Player<'_> {
         steps: &[Step],
         on_step: impl Fn(usize),
     ) -> Result<(), (usize, Stop)> {
-        self.observer.read().await.map_err(|stop| (0, stop))?;
-        // The last reply was the other of two reads that agree.
-        self.observer.is_settled = self.shown.is_same_as(&self.observer.screen);
+        self.observer.read_first(self.shown).await.map_err(|stop| (0, stop))?;
         self.before = self.observer.screen.clone();
         let mut unseen: Option<(usize, String)> = None;
         for (index, step) in steps.iter().enumerate() {
@@ -40,9 +39,10 @@ impl Player<'_> {
             }
             on_step(index);
             self.timeout = step.timeout;
-            match self.perform(&step.verb, steps.get(index + 1).map(|next| &next.verb)).await {
+            self.next = steps.get(index + 1).map(|next| next.verb.clone());
+            match self.perform(&step.verb).await {
                 Ok(Effect::Unseen(doubt)) => unseen = Some((index, doubt)),
-                Ok(Effect::Seen) if self.has_become_true(&step.verb) => unseen = None,
+                Ok(Effect::Seen) if self.was_unmet(&step.verb) => unseen = None,
                 Ok(Effect::Seen) => {}
                 Err(Stop::Failed(mut problem)) => {
                     problem.extend(
@@ -58,10 +58,10 @@ impl Player<'_> {
         unseen.map_or(Ok(()), |(index, doubt)| Err((index, Stop::Unverified(doubt))))
     }
 
-    async fn perform(&mut self, verb: &Verb, next: Option<&Verb>) -> Result<Effect, Stop> {
+    async fn perform(&mut self, verb: &Verb) -> Result<Effect, Stop> {
         let tapped_field = self.tapped_field.take();
         match verb {
-            Verb::Tap(target) => self.tap(target, next).await,
+            Verb::Tap(target) => self.tap(target).await,
             Verb::Type { text, into } => self.type_text(text, into.as_ref(), tapped_field).await,
             Verb::Set { target, to } => self.set(target, to).await,
             Verb::Drag { from, to } => {
@@ -91,7 +91,7 @@ impl Player<'_> {
         }
     }
 
-    async fn tap(&mut self, target: &Target, next: Option<&Verb>) -> Result<Effect, Stop> {
+    async fn tap(&mut self, target: &Target) -> Result<Effect, Stop> {
         let located = self.locate(target, Purpose::Touch).await?;
         let screen = self.observer.screen.clone();
         let under_point = || {
@@ -111,13 +111,13 @@ impl Player<'_> {
         if !element.is_some_and(|element| element.is_field()) {
             return self.await_effect().await;
         }
-        if let Some(Verb::Type { into: None, .. }) = next {
+        if let Some(Verb::Type { into: None, .. }) = self.next {
             self.tapped_field = index;
             return Ok(Effect::Seen);
         }
         Ok(match self.await_effect().await? {
             Effect::Seen => Effect::Seen,
-            Effect::Unseen(_) if matches!(next, Some(Verb::Type { into: Some(into), .. }) if into == target) => Effect::Seen,
+            Effect::Unseen(_) if matches!(&self.next, Some(Verb::Type { into: Some(into), .. }) if into == target) => Effect::Seen,
             Effect::Unseen(_) => Effect::Unseen(
                 "nothing on the screen changed\nA field can take the focus with no sign of it. Use `type` with `into`, which reads the field back.".to_owned(),
             ),
@@ -211,8 +211,8 @@ impl Player<'_> {
         }
     }
 
-    /// Whether an expectation that holds now did not hold before the last action.
-    fn has_become_true(&self, verb: &Verb) -> bool {
+    /// Whether `verb` is an expectation that did not hold before the last action.
+    fn was_unmet(&self, verb: &Verb) -> bool {
         match verb {
             Verb::Expect(target) => !self.is_visible(target, &self.before),
             Verb::ExpectGone(target) => !self.is_gone(target, &self.before),

@@ -10,15 +10,17 @@ use tokio_util::sync::CancellationToken;
 use super::outcome::Stop;
 use crate::backend::ui::driver::{AppState, Driver, Input};
 use crate::backend::ui::screen::Screen;
-use crate::backend::ui::screen::changes::{Animated, has_same_layout};
+use crate::backend::ui::screen::changes::{Animated, ChangeKind, Edit, has_same_layout};
+use crate::backend::ui::screen::refs::Shown;
 use crate::backend::ui::watched_app::WatchedApp;
+use crate::os::clock;
 
 /// How long a failed or empty read is tried again. Both happen while one app replaces another.
 const READ_TIMEOUT: Duration = Duration::from_secs(3);
 /// What still moves after this long is taken to be an animation.
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(3);
-/// Long enough for a timer that counts seconds to tick.
-const TICK: Duration = Duration::from_millis(1_100);
+/// How many seconds a clock on the screen may lag.
+const CLOCK_LAG: f64 = 2.0;
 /// The first repeat comes at once, since a read takes time itself.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
@@ -36,9 +38,12 @@ pub struct Observer<'a> {
     /// Whether a screen has been read, and whether Xcode then told of a crash.
     has_begun: bool,
     had_crashed: bool,
-    animated: Animated,
-    /// The numbers that were watched for a tick, and kept still.
-    steady: HashSet<u64>,
+    pub(super) animated: Animated,
+    /// When the screen was last read, and since when it has looked the same, in Unix seconds.
+    read_at: f64,
+    still_since: f64,
+    /// How long the screen was seen to stay the same before its latest change.
+    pub(super) stillness_before_change: Duration,
 }
 
 /// The time left for a wait, and the growing pauses between its reads.
@@ -59,19 +64,28 @@ impl<'a> Observer<'a> {
         app: &'a mut WatchedApp,
         stop: &'a CancellationToken,
     ) -> Self {
-        let (screen, animated, steady) = Default::default();
         Self {
             driver,
             app,
             stop,
-            screen,
+            screen: Arc::default(),
             is_settled: false,
             is_current: false,
             has_begun: false,
             had_crashed: false,
-            animated,
-            steady,
+            animated: Animated::default(),
+            read_at: 0.0,
+            still_since: 0.0,
+            stillness_before_change: Duration::ZERO,
         }
+    }
+
+    /// The first read of a call. The screen of the last reply counts as the read before it.
+    pub async fn read_first(&mut self, shown: &Shown) -> Result<(), Stop> {
+        self.read().await?;
+        self.is_settled = shown.is_same_as(&self.screen);
+        self.still_since = shown.time.filter(|_| self.is_settled).unwrap_or(self.read_at);
+        Ok(())
     }
 
     pub async fn read(&mut self) -> Result<(), Stop> {
@@ -81,8 +95,7 @@ impl<'a> Observer<'a> {
                 self.stop.run_until_cancelled(self.driver.read()).await.ok_or(Stop::Cancelled)?;
             let problem = match read {
                 Ok(screen) if !screen.bounds.is_empty() => {
-                    self.is_settled = self.is_current && !self.differs_from(&screen);
-                    (self.screen, self.is_current) = (Arc::new(screen), true);
+                    self.note(screen);
                     None
                 }
                 Ok(_) => Some("the simulator lists no elements, so its accessibility is off\nRestart the simulator: shut it down, then `run` the app again.".to_owned()),
@@ -109,6 +122,17 @@ impl<'a> Observer<'a> {
         }
     }
 
+    fn note(&mut self, screen: Screen) {
+        let (has_changed, now) = (self.differs_from(&screen), clock::now());
+        if has_changed {
+            self.stillness_before_change =
+                Duration::try_from_secs_f64(self.read_at - self.still_since).unwrap_or_default();
+            self.still_since = now;
+        }
+        self.is_settled = self.is_current && !has_changed;
+        (self.screen, self.is_current, self.read_at) = (Arc::new(screen), true, now);
+    }
+
     /// Pauses and reads again. `false` means that the time is up.
     pub async fn read_again(&mut self, wait: &mut Wait) -> Result<bool, Stop> {
         let has_time = self.pause(wait).await?;
@@ -127,13 +151,18 @@ impl<'a> Observer<'a> {
         let mut wait = Wait::up_to(SETTLE_TIMEOUT);
         let mut counted = HashSet::new();
         while !self.is_settled {
-            let counting =
-                self.animated.changed_numbers(&previous, &self.screen).unwrap_or_default();
-            self.animated.add(counting.intersection(&counted).copied());
+            let mut counting = HashSet::new();
+            let change = self.animated.change(&previous, &self.screen);
+            for edit in change.iter().filter(|it| it.kind <= ChangeKind::Symbols).flat_map(|it| &it.edits) {
+                if counted.contains(&edit.key()) {
+                    self.animated.add(edit);
+                }
+                counting.insert(edit.key());
+            }
             let earlier = std::mem::replace(&mut previous, self.screen.clone());
             counted = counting;
             if !self.read_again(&mut wait).await? {
-                self.animated.add_differences(&earlier, &self.screen);
+                self.ignore(&earlier, |_| true);
                 self.is_settled = true;
             }
         }
@@ -166,47 +195,18 @@ impl<'a> Observer<'a> {
         Ok(())
     }
 
-    /// Waits for the screen to differ from `before`, and then to settle. `false` means that it never did.
-    pub async fn await_change(&mut self, before: &Screen, limit: Duration) -> Result<bool, Stop> {
-        let mut wait = Wait::up_to(limit);
-        self.read().await?;
-        loop {
-            if self.differs_from(before) {
-                let first_seen = self.screen.clone();
-                self.settle().await?;
-                self.rule_out_timers(before).await?;
-                // A spinner that came and went is an effect too, but one read that listed nothing is not.
-                let was_blank = !first_seen.elements.iter().any(|each| each.is_listed());
-                if self.differs_from(before)
-                    || !was_blank && self.animated.differ(before, &first_seen)
-                {
-                    return Ok(true);
-                }
-            }
-            if !self.read_again(&mut wait).await? {
-                return Ok(false);
-            }
-        }
-    }
-
     pub fn differs_from(&self, other: &Screen) -> bool {
         self.animated.differ(&self.screen, other)
     }
 
-    /// When only numbers have changed, watches whether they go on changing by themselves.
-    async fn rule_out_timers(&mut self, before: &Screen) -> Result<(), Stop> {
-        let changed = self.animated.changed_numbers(before, &self.screen).unwrap_or_default();
-        if changed.is_subset(&self.steady) {
-            return Ok(());
-        }
-        let watched = self.screen.clone();
-        self.sleep(TICK).await?;
-        self.read().await?;
-        match self.animated.changed_numbers(&watched, &self.screen) {
-            Some(timers) => self.animated.add(timers),
-            None => self.steady.extend(changed),
-        }
-        self.settle().await
+    /// From now on ignores the changes since an `earlier` screen for which `is_own` holds.
+    pub(super) fn ignore(&mut self, earlier: &Screen, is_own: impl Fn(&Edit) -> bool) {
+        self.animated.add_between(earlier, &self.screen, is_own);
+    }
+
+    /// The minute that a clock showed at the last read, at the earliest and at the latest.
+    pub(super) fn minutes(&self) -> [u64; 2] {
+        [self.read_at - CLOCK_LAG, self.read_at].map(|time| time as u64 / 60)
     }
 
     async fn pause(&self, wait: &mut Wait) -> Result<bool, Stop> {
@@ -218,7 +218,7 @@ impl<'a> Observer<'a> {
         Ok(!left.is_zero())
     }
 
-    async fn sleep(&self, time: Duration) -> Result<(), Stop> {
+    pub(super) async fn sleep(&self, time: Duration) -> Result<(), Stop> {
         self.stop.run_until_cancelled(tokio::time::sleep(time)).await.ok_or(Stop::Cancelled)
     }
 }

@@ -1,24 +1,25 @@
 //! What the steps of one call share, and the acting that they all do.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::observer::{Observer, Wait};
-use super::outcome::{Effect, Stop};
+use super::outcome::Stop;
 use crate::apple::simctl::Simulator;
 use crate::backend::ui::driver::Input;
 use crate::backend::ui::screen::aim::{self, Direction};
 use crate::backend::ui::screen::refs::Shown;
-use crate::backend::ui::screen::{Rect, Screen};
+use crate::backend::ui::screen::{Point, Rect, Screen};
 use crate::backend::ui::secrets::Secrets;
+use crate::backend::ui::step::Verb;
 
 /// How long a step waits for its target, unless it has a timeout.
 pub const TARGET_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long an action gets to show an effect, unless its step has a timeout.
-const EFFECT_TIMEOUT: Duration = Duration::from_secs(3);
+pub const EFFECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// A list follows the finger at once.
 const SCROLL_TIMEOUT: Duration = Duration::from_secs(1);
-const NO_EFFECT: &str = "nothing on the screen changed\nIt was not repeated. The control may be dead, its effect may be invisible, or the simulator may be dropping input.";
 
 pub struct Player<'a> {
     pub observer: Observer<'a>,
@@ -34,6 +35,12 @@ pub struct Player<'a> {
     pub(super) before_keyboard: Arc<Screen>,
     /// The field that the last step tapped, as an index into `before`.
     pub(super) tapped_field: Option<usize>,
+    /// Where the last action touched the screen, if it was a tap.
+    pub(super) touched: Option<Point>,
+    /// What the step after the current one does.
+    pub(super) next: Option<Verb>,
+    /// The keys of the elements that an earlier step changed, and that then kept still.
+    pub(super) steady: HashSet<u64>,
 }
 
 impl<'a> Player<'a> {
@@ -52,6 +59,9 @@ impl<'a> Player<'a> {
             before: Arc::default(),
             before_keyboard: Arc::default(),
             tapped_field: None,
+touched: None,
+next: None,
+steady: HashSet::new(),
         }
     }
 
@@ -59,29 +69,24 @@ impl<'a> Player<'a> {
     pub(super) async fn swipe(&mut self, area: Rect, direction: Direction) -> Result<bool, Stop> {
         let (from, to) = aim::swipe(&self.observer.screen, area, direction);
         self.act(Input::Swipe(from, to)).await?;
-        self.observer.await_change(&self.before, self.timeout.unwrap_or(SCROLL_TIMEOUT)).await
+        self.await_change(SCROLL_TIMEOUT).await
     }
 
     pub(super) async fn act(&mut self, input: Input<'_>) -> Result<(), Stop> {
         self.note_screen_before().await?;
+        if let Input::Touch(point, _) = input {
+            self.touched = Some(point);
+        }
         self.observer.send(input).await
     }
 
     pub(super) async fn note_screen_before(&mut self) -> Result<(), Stop> {
         self.observer.settle().await?;
-        self.before = self.observer.screen.clone();
+        (self.before, self.touched) = (self.observer.screen.clone(), None);
         if self.before.keyboard().is_none() {
             self.before_keyboard = self.before.clone();
         }
         Ok(())
-    }
-
-    pub(super) async fn await_effect(&mut self) -> Result<Effect, Stop> {
-        let has_changed = self
-            .observer
-            .await_change(&self.before, self.timeout.unwrap_or(EFFECT_TIMEOUT))
-            .await?;
-        Ok(if has_changed { Effect::Seen } else { Effect::Unseen(NO_EFFECT.to_owned()) })
     }
 
     /// Waits for a screen whose values are as wanted, for as long as an effect may take.

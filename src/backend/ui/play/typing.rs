@@ -1,5 +1,7 @@
 //! Types into a field, and reads it back.
 
+use std::collections::HashSet;
+
 use super::outcome::{Effect, Stop, VANISHED};
 use super::player::Player;
 use super::read_back;
@@ -98,9 +100,15 @@ impl Player<'_> {
         self.find_after_tap(index).await
     }
 
-    /// Finds the field at `index` of the screen before the tap, once any keyboard has come up.
+    /// Finds the field at `index` of the screen before the tap, once it has stopped moving.
     async fn find_after_tap(&mut self, index: Option<usize>) -> Result<Option<usize>, Stop> {
         self.observer.read().await?;
+        // Keys reach a field that stays in its place, even while the keyboard slides in.
+        let (before, screen) = (&self.before, &self.observer.screen);
+        self.observer.is_settled |= index.is_some_and(|index| {
+            let again = screen.find_again(before, index);
+            again.is_some_and(|again| screen.elements[again].frame == before.elements[index].frame)
+        });
         self.observer.settle_if_moved(&self.before).await?;
         let screen = &self.observer.screen;
         let field = index.and_then(|index| screen.find_again(&self.before, index));
@@ -161,7 +169,7 @@ impl Player<'_> {
                     &before.elements[index]
                 };
                 is_wanted(index) && read_back::holds(old, text, now)
-            })
+            }) || is_in_boxes(text, field, before, screen)
         };
         self.await_screen(has_text).await?;
         let screen = &self.observer.screen;
@@ -200,6 +208,22 @@ impl Player<'_> {
                 .for_each(|field| self.secrets.add(&field.value, before));
         }
     }
+}
+
+/// Whether `text` is spread over several fields, of which `field` is one, or over new labels that stand
+/// for a field.
+fn is_in_boxes(text: &str, field: Option<usize>, before: &Screen, after: &Screen) -> bool {
+    let (indexes, mut boxes): (Vec<usize>, Vec<&Element>) = changed_fields(before, after).unzip();
+    if boxes.is_empty() {
+        let old: HashSet<&Element> = before.elements.iter().collect();
+        let is_box = |each: &&Element| {
+            each.is_listed() && each.label.chars().count() == 1 && !old.contains(each)
+        };
+        boxes = after.elements.iter().filter(is_box).collect();
+    } else if field.is_some_and(|field| !indexes.contains(&field)) {
+        return false;
+    }
+    read_back::is_spread_over(text, &boxes)
 }
 
 /// The fields whose values differ, each with its index in `before`.

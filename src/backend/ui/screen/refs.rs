@@ -14,16 +14,20 @@ pub struct Shown {
     names: Vec<u64>,
     /// The key of `@1`, `@2` and so on.
     refs: Vec<u64>,
+    /// When it was shown, in Unix seconds.
+    #[serde(default)]
+    pub time: Option<f64>,
 }
 
 impl Shown {
-    pub fn of(screen: &Screen) -> Self {
+    pub fn of(screen: &Screen, time: f64) -> Self {
         let keys = keys(screen);
         let visible = screen.elements.iter().filter(|each| each.is_listed() && screen.shows(each));
         Self {
             digest: hash(&screen.elements),
             names: visible.map(|element| hash(element.name())).collect(),
             refs: numbered(screen).into_iter().map(|index| keys[index]).collect(),
+            time: Some(time),
         }
     }
 
