@@ -39,4 +39,6 @@ pub struct LaunchOptions {
     pub fresh: bool,
     /// The app that the defaults name.
     pub bundle_id: Option<String>,
+    /// Whether UI steps follow the launch, which need a simulator and take the screenshot themselves.
+    pub has_steps: bool,
 }

@@ -43,6 +43,9 @@ const NAMES: &[(&str, &str)] = &[
     ("`value`", "`VALUE`"),
     ("`find`", "`--find`"),
     ("`record`", "`--record`"),
+    ("`steps` need", "Steps need"),
+    ("Call `run`", "Run `xcproof run`"),
+    ("call `run`", "run `xcproof run`"),
     ("session_set_defaults(simulatorId)", "`simulatorId` in the config file"),
     ("Call build, test, render_preview or run", "Run `xcproof build` or `xcproof test`"),
     ("`render_preview`", "`xcproof preview`"),
@@ -83,6 +86,10 @@ pub fn report_for_shell(mut report: Report) -> Report {
     let sentences = report.reasons.iter_mut().chain(&mut report.notes);
     for sentence in sentences.chain(&mut report.context.via_reason) {
         *sentence = for_shell(sentence);
+    }
+    // Only our own lines of a screen begin with a plus.
+    for line in report.screen.iter_mut().filter(|line| line.starts_with('+')) {
+        *line = for_shell(line);
     }
     report
 }

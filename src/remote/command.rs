@@ -96,12 +96,17 @@ impl Subcommand {
         let junit_there =
             mac.greeting.mirrors.join(cache::name_for((SystemTime::now(), std::process::id())));
         let junit_here = self.redirect_junit(&junit_there);
-        let has_input = self.options().any(|arg| arg == "-");
+        let has_input = self.options().any(|arg| arg == "-" || arg == "--step=-");
         let mut call = RemoteCall { args: self.args, has_input, meta, folder: None, project };
         if let Some(paths) = &paths {
             // Steps hold text to type, which must arrive as written.
-            if self.tool != "ui" {
-                call.args.iter_mut().for_each(|arg| *arg = paths.to_mac(arg));
+            let mut follows_step_flag = false;
+            for arg in call.args.iter_mut().filter(|_| self.tool != "ui") {
+                let is_step = follows_step_flag || arg.starts_with("--step=");
+                follows_step_flag = arg == "--step";
+                if !is_step {
+                    *arg = paths.to_mac(arg);
+                }
             }
             let working = std::env::current_dir().ok().and_then(|folder| paths.in_mirror(&folder));
             call.folder = Some(working.unwrap_or_else(|| paths.there.clone().into()));

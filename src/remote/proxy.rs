@@ -328,7 +328,7 @@ fn translate_arguments(
             *value = real.to_string_lossy().into();
         }
         // Steps hold text to type, which must arrive as written.
-        if (tool, name.as_str()) != ("ui", "steps") {
+        if !matches!((tool, name.as_str()), ("ui" | "run", "steps")) {
             translate_strings(value, &|text| paths.to_mac(text));
         }
     }

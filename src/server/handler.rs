@@ -24,7 +24,7 @@ const INSTRUCTIONS: &str = "Xcode with verified results, for iOS, macOS and Swif
 - build: compile, and get each error with its source line.
 - test: run unit or UI tests (XCTest, Swift Testing), by name or onlyFailed.
 - render_preview: see a SwiftUI view as an image.
-- run: launch the app on a simulator, iPhone or Mac, and get its screen, console or crash.
+- run: launch the app on a simulator, iPhone or Mac, and get its screen, console or crash. It takes the steps of ui too.
 - ui: tap, type, scroll and check the screen, with all steps in one call.
 - inspect: explain an .xcresult, CI artifact, crash report (.ips) or build log.
 - simulator: boot, screenshot, deep link, dark mode, permission, location, push.

@@ -19,6 +19,7 @@ mod schema;
 mod session_defaults;
 pub mod simulator;
 pub mod status;
+mod steps;
 pub mod table;
 pub mod test;
 pub mod ui;

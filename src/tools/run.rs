@@ -1,23 +1,31 @@
-//! `run`: builds an app, launches it, and checks that it is alive a moment later.
+//! `run`: builds an app, launches it, checks that it is alive a moment later, and plays any steps.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use tokio::sync::oneshot;
 
 use super::call::{Reply, ToolCall};
 use super::project_job::{self, ProjectJob};
+use super::steps::{self, StepSchema};
 use super::variables;
 use crate::apple::devicectl::Problem;
+use crate::apple::simctl::Simulator;
+use crate::backend::LaunchOptions;
+use crate::backend::app::observation::{self, OnDrawn};
 use crate::backend::app::{bridged, launch};
 use crate::backend::route::{self, Need, Route};
+use crate::backend::sharing::turn;
+use crate::backend::ui::{FirstScreen, UiCall, UiOptions, step};
 use crate::backend::xcode::PlanUse;
-use crate::backend::{LaunchOptions, ui};
 use crate::job::Job;
-use crate::model::{Findings, Operation, Outcome};
+use crate::model::{Doubt, Evidence, Findings, Operation, Outcome};
+use crate::os::cache;
 use crate::project::defaults::{self, Key};
 use crate::project::sources::SourceScope;
 use crate::request::{ContextArgs, Overrides, Request};
@@ -41,9 +49,31 @@ pub struct RunArgs {
     #[serde(default)]
     #[arg(long)]
     fresh: bool,
+    /// Steps to play after the launch, as for ui
+    #[serde(default)]
+    #[schemars(with = "Vec<StepSchema>")]
+    #[arg(skip)]
+    steps: Vec<Value>,
+    /// A step to play after the launch, as for `xcproof ui`
+    #[serde(skip)]
+    #[arg(long = "step", value_name = "STEP")]
+    shell_steps: Vec<String>,
+}
+
+struct RunOptions {
+    launch: LaunchOptions,
+    ui: UiOptions,
+}
+
+/// Tells two calls apart without showing what their steps type.
+impl fmt::Debug for RunOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} {}", self.launch, cache::name_for(&self.ui))
+    }
 }
 
 pub async fn call(call: ToolCall, args: RunArgs) -> Result<Reply> {
+    let steps = step::parse(&[args.steps, steps::from_shell(args.shell_steps)?].concat())?;
     let (mut request, defaults) =
         project_job::resolve(&call, args.context, Overrides::default()).await?;
     request.drop_test_defaults();
@@ -58,7 +88,17 @@ pub async fn call(call: ToolCall, args: RunArgs) -> Result<Reply> {
         "`launchArgs` cannot hold a NUL character."
     );
     let bundle_id = defaults.text(Key::BundleId).map(str::to_owned);
-    let options = LaunchOptions { args: args.launch_args, env, fresh: args.fresh, bundle_id };
+    let has_steps = !steps.is_empty();
+    let options = RunOptions {
+        launch: LaunchOptions {
+            args: args.launch_args,
+            env,
+            fresh: args.fresh,
+            bundle_id,
+            has_steps,
+        },
+        ui: UiOptions { steps, screenshot: true, ..UiOptions::default() },
+    };
     let (operation, scope) = (Operation::Run, SourceScope::Product);
     ProjectJob { operation, scope, request, options }.start(call, run)
 }
@@ -66,10 +106,64 @@ pub async fn call(call: ToolCall, args: RunArgs) -> Result<Reply> {
 async fn run(
     call: ToolCall,
     request: Request,
-    options: LaunchOptions,
+    options: RunOptions,
     job: Arc<Job>,
 ) -> Result<Findings> {
-    let ToolCall { session, launches, .. } = &call;
+    let (on_drawn, drawn) = oneshot::channel::<Simulator>();
+    let look = async {
+        let Ok(simulator) = drawn.await else { return (None, None) };
+        call.ui.note_launch(&simulator);
+        let screen = match options.launch.has_steps {
+            true => None,
+            false => FirstScreen::read(&call.session, &simulator.device.udid, &job).await,
+        };
+        (Some(simulator), screen)
+    };
+    let (launched, (simulator, screen)) =
+        tokio::join!(launch(&call, &request, &options.launch, on_drawn, &job), look);
+    let mut findings = launched?;
+    let mut messages = findings.evidence.errors.iter().map(|error| &error.message);
+    if let Some(problem) = messages.find_map(|message| Problem::named_in(message)) {
+        job.note(problem.remedy("UDID"));
+    }
+    if findings.evidence.outcome != Outcome::Succeeded {
+        return Ok(findings);
+    }
+    findings.attachments.screen.extend(screen.iter().flat_map(|it| it.show(&call.ui, &job)));
+    if !options.launch.has_steps {
+        return Ok(findings);
+    }
+    let played = async {
+        ensure!(findings.evidence.doubts.is_empty(), "The launch is in doubt.");
+        let simulator =
+            simulator.context("`steps` need a simulator. Name one with `destination`.")?;
+        turn::take(&simulator.device.udid, &job).await;
+        UiCall {
+            session: &call.session,
+            backend: request.backend,
+            launches: &call.launches,
+            memory: &call.ui,
+            job: &job,
+            simulator: &simulator,
+            project: Some(request.project.path.clone()),
+            options: &options.ui,
+        }
+        .perform()
+        .await
+    };
+    let played = played.await.unwrap_or_else(|error| {
+        Evidence::doubtful(Doubt::with_detail("no step was run", format!("{error:#}"))).into()
+    });
+    Ok(with_steps(findings, played))
+}
+
+async fn launch(
+    ToolCall { session, launches, .. }: &ToolCall,
+    request: &Request,
+    options: &LaunchOptions,
+    on_drawn: OnDrawn,
+    job: &Job,
+) -> Result<Findings> {
     // Xcode runs with the scheme's own arguments and variables, and takes no others.
     let need = match (options.args.is_empty(), options.env.is_empty()) {
         _ if options.fresh => Need::Cli("`fresh`"),
@@ -77,18 +171,25 @@ async fn run(
         (_, false) => Need::Cli("`env`"),
         _ => Need::Tool(bridged::TOOL),
     };
-    let mut findings = match route::choose(session, &request, Some(need), &job).await? {
+    match route::choose(session, request, Some(need), job).await? {
         Route::Xcode(xcode) => {
-            xcode.in_context(PlanUse::WithoutPlan, bridged::run(&xcode, &options, launches)).await
+            let run = bridged::run(&xcode, options, launches, on_drawn);
+            xcode.in_context(PlanUse::WithoutPlan, run).await
         }
-        Route::Cli => launch::run(session, &request, &options, launches, &job).await,
-    }?;
-    if findings.evidence.outcome == Outcome::Succeeded {
-        findings.attachments.screen = ui::first_screen(session, &call.ui, &job).await;
+        Route::Cli => launch::run(session, request, options, launches, on_drawn, job).await,
     }
-    let mut messages = findings.evidence.errors.iter().map(|error| &error.message);
-    if let Some(problem) = messages.find_map(|message| Problem::named_in(message)) {
-        job.note(problem.remedy("UDID"));
-    }
-    Ok(findings)
+}
+
+/// Lets the steps decide the outcome of a good launch. Their screen and console replace the launch's.
+fn with_steps(
+    mut launched: Findings,
+    Findings { evidence, attachments, .. }: Findings,
+) -> Findings {
+    let running = launched.attachments.summary.take();
+    let running = running.filter(|_| evidence.outcome != Outcome::Failed);
+    let summary = Vec::from_iter(running.into_iter().chain(attachments.summary)).join("; ");
+    launched.evidence.excerpts.clear();
+    launched.attachments.images = attachments.images;
+    launched.attachments.screen = attachments.screen;
+    observation::after_build(launched, evidence, summary)
 }

@@ -1,7 +1,7 @@
 //! The `simulator` tool and the `simulator://` resources.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,15 +12,16 @@ use tokio::task::spawn_blocking;
 use super::call::{Reply, ToolCall};
 use crate::apple::simctl::{self, Device, Simulator};
 use crate::backend::app::launches::Launch;
+use crate::backend::app::record::AppRecord;
 use crate::backend::sharing::{installs, own_simulator, turn};
 use crate::backend::simulator::{self, describe, screenshot, terminate};
 use crate::backend::simulator_settings::Change;
-use crate::model::Answer;
+use crate::model::{Answer, Operation};
 use crate::os::{cache, clock};
 use crate::picture::Picture;
 use crate::project::defaults::{Defaults, Key};
 use crate::report::render::MAX_REPLY;
-use crate::{request, text};
+use crate::{history, request, text};
 
 /// A first boot takes longer than clients wait for a reply. It continues after this deadline.
 const BOOT_DEADLINE: Duration = Duration::from_secs(40);
@@ -191,16 +192,33 @@ async fn stop_app(
     device: Option<&str>,
     bundle_id: Option<&str>,
 ) -> Result<String> {
-    let bundle_id = match (bundle_id, device, call.launches.latest()) {
-        (Some(named), ..) => Some(named.to_owned()),
+    let (device, bundle_id) = match (bundle_id, device, call.launches.latest()) {
+        (Some(named), ..) => (device.map(str::to_owned), Some(named.to_owned())),
         (None, None, Some(launch)) => return launch.stop(&call.session, &call.launches).await,
-        (None, _, Some(Launch::Simulator { bundle_id, .. })) => Some(bundle_id),
-        _ => defaults(call).await?.text(Key::BundleId).map(str::to_owned),
+        (None, Some(device), Some(Launch::Simulator { bundle_id, .. })) => {
+            (Some(device.to_owned()), Some(bundle_id))
+        }
+        _ => {
+            let checkout = current_checkout(call).await?;
+            let (udid, ran) = call.blocking(move |_| Ok(last_run(&checkout))).await?.unzip();
+            let default = defaults(call).await?.text(Key::BundleId).map(str::to_owned);
+            (device.map(str::to_owned).or(udid), ran.or(default))
+        }
     };
     let bundle_id = bundle_id.filter(|id| id.starts_with(char::is_alphanumeric));
     let bundle_id =
         bundle_id.context("`stopApp` needs a bundle id as `value`, such as `com.example.Shop`.")?;
-    terminate(&find_booted(call, device).await?, &bundle_id).await
+    terminate(&find_booted(call, device.as_deref()).await?, &bundle_id).await
+}
+
+/// The simulator and the bundle id of the app that any process last ran from `checkout`.
+fn last_run(checkout: &Path) -> Option<(String, String)> {
+    let run = history::entries().find(|entry| {
+        entry.operation == Operation::Run && turn::checkout_of(&entry.project) == checkout
+    })?;
+    let udid = AppRecord::of_job(run.id)?.udid;
+    let bundle_id = installs::latest(&udid, checkout)?.bundle_id?;
+    Some((udid, bundle_id))
 }
 
 /// The defaults in force, which can be read without a project.

@@ -51,8 +51,8 @@ static TABLE: LazyLock<Vec<Row>> = LazyLock::new(|| {
         ),
         job_tool(
             "run",
-            "Build, install and launch the app, check that it stays alive, and give a screenshot and its console.",
-            Effect::Runs,
+            "Build, install and launch the app, check that it stays alive, and give a screenshot and its console. Can go on with ui steps.",
+            Effect::Unknown,
             run::call,
         ),
         job_tool(

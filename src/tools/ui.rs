@@ -1,25 +1,21 @@
 //! `ui`: reads a simulator's screen, and plays steps on it.
 
-use std::borrow::Cow;
-use std::io::Read;
-use std::time::Duration;
-
-use anyhow::{Context, Result, ensure};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use anyhow::Result;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::call::{Reply, ToolCall};
 use super::simulator;
+use super::steps::{self, StepSchema};
 use crate::apple::simctl::Simulator;
+use crate::backend::app::observation::has_running_app;
 use crate::backend::sharing::{installs, turn};
 use crate::backend::ui::{UiCall, UiOptions, step};
 use crate::job::{Access, JobSpec};
 use crate::model::{Evidence, Operation};
 use crate::os::cache;
 use crate::request;
-
-const MAX_STDIN_BYTES: u64 = 1 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct UiArgs {
@@ -58,36 +54,6 @@ struct CommonArgs {
     device: Option<String>,
 }
 
-/// Steps are checked by [`step::parse`], which can name the one at fault.
-struct StepSchema;
-
-impl JsonSchema for StepSchema {
-    fn schema_name() -> Cow<'static, str> {
-        "Step".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        let text = |description: &str| json_schema!({"type": "string", "description": description});
-        let target = json_schema!({"type": "string"});
-        json_schema!({"type": "object", "properties": {
-            "tap": target,
-            "type": text("Text to add"),
-            "into": target,
-            "set": text("Switch, slider or field"),
-            "drag": target,
-            "to": text("For set: on, off, 40% or text. For drag: a target"),
-            "scroll": text("up, down, left or right"),
-            "in": target,
-            "until": target,
-            "press": text("home, lock, return, backspace or tab"),
-            "open": text("URL"),
-            "expect": target,
-            "expectGone": target,
-            "timeout": {"type": "number", "description": "Seconds to wait"},
-        }})
-    }
-}
-
 pub async fn call(call: ToolCall, UiArgs { steps, common }: UiArgs) -> Result<Reply> {
     let CommonArgs { find, screenshot, record, device } = common;
     let options = UiOptions { steps: step::parse(&steps)?, find, screenshot, record };
@@ -98,7 +64,7 @@ pub async fn call(call: ToolCall, UiArgs { steps, common }: UiArgs) -> Result<Re
     let folder = project.clone().unwrap_or_else(|| call.session.search_folders().swap_remove(0));
     let identity = cache::name_for((&simulator.device.udid, &options));
     let mut spec = JobSpec::new(Operation::Ui, folder, Access::Reads, &identity);
-    spec.time_limit += options.steps.iter().filter_map(|step| step.timeout).sum::<Duration>();
+    spec.time_limit += options.timeouts();
     let checkout = simulator::current_checkout(&call).await?;
     call.clone().start_job(spec, |job| async move {
         job.update_context(|context| context.destination = Some(simulator.device.title()));
@@ -109,6 +75,7 @@ pub async fn call(call: ToolCall, UiArgs { steps, common }: UiArgs) -> Result<Re
         let ToolCall { session, launches, ui: memory, .. } = &call;
         UiCall {
             session,
+            backend: session.settings.backend.unwrap_or_default(),
             launches,
             memory,
             job: &job,
@@ -123,12 +90,12 @@ pub async fn call(call: ToolCall, UiArgs { steps, common }: UiArgs) -> Result<Re
 
 /// The one that is named, else the one that `run` last used, else the `simulator` tool's choice.
 async fn choose_simulator(call: &ToolCall, named: Option<&str>) -> Result<Simulator> {
-    if let Some(udid) = call.ui.last_launch_device().filter(|_| named.is_none()) {
-        if let Some(simulator) = call.ui.still_booted(&udid) {
-            return Ok(simulator);
+    if let Some(last) = call.ui.last_launch_simulator().filter(|_| named.is_none()) {
+        // This spares the slow `simctl list`.
+        if has_running_app(&last.device.udid) {
+            return Ok(last);
         }
-        if let Ok(simulator) = simulator::find_booted(call, Some(&udid)).await {
-            call.ui.note_booted(&simulator);
+        if let Ok(simulator) = simulator::find_booted(call, Some(&last.device.udid)).await {
             return Ok(simulator);
         }
     }
@@ -139,30 +106,5 @@ pub async fn call_from_shell(
     call: ToolCall,
     ShellArgs { steps: given, common }: ShellArgs,
 ) -> Result<Reply> {
-    let mut steps = Vec::new();
-    for mut json in given {
-        if json == "-" {
-            json.clear();
-            std::io::stdin()
-                .take(MAX_STDIN_BYTES + 1)
-                .read_to_string(&mut json)
-                .context("Cannot read the steps from stdin")?;
-            ensure!(
-                json.len() as u64 <= MAX_STDIN_BYTES,
-                "The steps on stdin are longer than 1 MB."
-            );
-        }
-        let json = json.trim_start_matches('\u{feff}');
-        ensure!(!json.trim().is_empty(), "Step {} is empty. No step was run.", steps.len() + 1);
-        for value in serde_json::Deserializer::from_str(json).into_iter() {
-            let example = r#"'{"tap": "Sign in"}'"#;
-            match value
-                .with_context(|| format!("Step {} is no JSON such as {example}", steps.len() + 1))?
-            {
-                Value::Array(list) => steps.extend(list),
-                step => steps.push(step),
-            }
-        }
-    }
-    self::call(call, UiArgs { steps, common }).await
+    self::call(call, UiArgs { steps: steps::from_shell(given)?, common }).await
 }

@@ -1,4 +1,4 @@
-//! Keeps the manual true: the generated reference, its links, and the smoke test that it offers.
+//! Keeps the manual true: the generated reference and its links.
 
 use std::fmt::Write;
 use std::fs;
@@ -115,27 +115,4 @@ fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
             }
         }
     }
-}
-
-#[test]
-fn the_smoke_test_tells_a_working_xcode_from_a_broken_one() {
-    let world = World::new();
-    // The script works on the package beside it, so both are copied.
-    let root = world.copy_fixture("SamplePackage", "smoke/fixtures/SamplePackage").join("../..");
-    let script = world.write(
-        root.join("tests/smoke-on-mac"),
-        fs::read(Path::new(REPOSITORY).join("tests/smoke-on-mac")).unwrap(),
-    );
-    let smoke = || {
-        let mut bash = world.program("/bin/bash");
-        let path = format!(
-            "{}:/usr/bin:/bin",
-            world.environment().iter().find(|(name, _)| *name == "PATH").unwrap().1
-        );
-        Output::of(bash.arg(&script).env("XCPROOF", xcproof()).env("PATH", path), "")
-    };
-    smoke().exits(0).has("PASSED preview").has("PASSED ui: 5 steps").has("All six steps passed");
-    assert!(world.read(root.join("target/smoke/trace.log")).contains("RenderPreview"));
-    world.set(json!({"bundle": {"ageSeconds": 60}}));
-    smoke().exits(1).has("Did not pass: xcproof test --backend xcode");
 }

@@ -31,6 +31,7 @@ mod released;
 mod remote;
 mod responsiveness;
 mod run;
+mod scripts;
 mod setup;
 mod sharing;
 mod simulator;

@@ -266,6 +266,18 @@ fn a_failed_build_or_install_launches_nothing() {
 }
 
 #[test]
+fn a_simulator_that_is_shut_down_during_the_build_is_booted_again() {
+    let world = World::new();
+    world.hold("simctl install");
+    let server = world.serve_with(&["--backend", "cli"]);
+    let run = server.start("run", json!({}));
+    world.await_launch("simctl install");
+    server.call("simulator", json!({"action": "shutdown"})).ok();
+    world.release("simctl install");
+    server.finish(run).passed();
+}
+
+#[test]
 fn on_a_phone_xcode_s_word_must_show_this_launch_alive() {
     let amending = |tool: &str, payload: Value| {
         let world = with_phone(json!({tool: {"amend": payload}}));

@@ -180,3 +180,10 @@ fn real_simctl_messages_are_told_or_forgiven() {
     let world = World::with(json!({"faults": {"simctl list": sandboxed}}));
     assert!(act(&world.serve(), "list", "", "").error().has("sandbox").text.len() < 300);
 }
+
+#[test]
+fn a_command_stops_the_app_that_an_earlier_one_ran() {
+    let world = World::new();
+    world.run(&["run", "--destination", "iPad Air"]).exits(0);
+    world.run(&["simulator", "stopApp"]).exits(0).has("Stopped com.example.Shop on iPad Air");
+}

@@ -261,6 +261,7 @@ struct Product {
     name: String,
     executable: String,
     bundle_id: String,
+    configuration: String,
 }
 
 impl Product {
@@ -281,6 +282,7 @@ impl Product {
             folder: derived_data.join(format!("Build/Products/{configuration}{sdk}")),
             executable: format!("{name}/{inside}{target}"),
             bundle_id: format!("com.example.{target}"),
+            configuration: configuration.to_owned(),
             name,
             target,
         }
@@ -290,6 +292,7 @@ impl Product {
         let settings = json!({
             "TARGET_BUILD_DIR": self.folder, "FULL_PRODUCT_NAME": self.name,
             "EXECUTABLE_PATH": self.executable, "PRODUCT_BUNDLE_IDENTIFIER": self.bundle_id,
+            "CONFIGURATION": self.configuration,
         });
         println!(
             "{:#}",

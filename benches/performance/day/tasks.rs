@@ -84,8 +84,7 @@ fn peer_preview(agent: &mut Agent) {
 }
 
 fn log_in(agent: &mut Agent) {
-    agent.call("run", json!({})).passed().has("#email");
-    agent.call("ui", json!({"steps": workload::login_steps()})).passed().has(GREETING);
+    agent.call("run", json!({"steps": workload::login_steps()})).passed().has(GREETING);
 }
 
 /// The last reply's structured content shows the new screen, which saves a second snapshot.

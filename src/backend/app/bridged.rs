@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::console;
 use super::launches::{Launch, Launches};
-use super::observation::{self, CrashReports, Life, Observation, SETTLE};
+use super::observation::{self, CrashReports, Life, Observation, OnDrawn, SETTLE};
 use super::record::AppRecord;
 use super::xcode_launch::{Console, Handle, is_reference};
 use crate::apple::simctl::{self, Simulator};
@@ -18,6 +18,7 @@ use crate::backend::sharing::turn;
 use crate::backend::xcode::Xcode;
 use crate::bridge::payload::{self, Destinations, Issue, RunDestination};
 use crate::bridge::{self, Workspace};
+use crate::job::Job;
 use crate::model::{Evidence, Findings, Outcome};
 use crate::{log, text};
 
@@ -39,13 +40,17 @@ pub async fn run(
     xcode: &Xcode<'_>,
     options: &LaunchOptions,
     launches: &Launches,
+    on_drawn: OnDrawn,
 ) -> Result<Findings> {
     if let Some(wanted) = &options.bundle_id {
         xcode.job.note(format!(
             "Xcode launches the scheme's app, whatever the default `bundleId` ({wanted})."
         ));
     }
-    let simulator = turn::take_on_xcode_destination(&xcode.session.toolchain, xcode.job).await?;
+    let toolchain = &xcode.session.toolchain;
+    let device = turn::take_on_xcode_destination(toolchain, xcode.job).await?;
+    let simulator = device.map(|device| Simulator { device, toolchain: toolchain.clone() });
+    let booted = start_boot(simulator.as_ref(), xcode.job).await;
     let began = SystemTime::now();
     let ran: RunReply = match xcode.perform("Building and launching", TOOL, json!({})).await {
         Err(bridge::Error::Refused(said)) => return xcode.explain_refusal(said).await,
@@ -85,20 +90,30 @@ pub async fn run(
     let launch = Launch::Xcode { request: Box::new(xcode.request.clone()), handle: handle.clone() };
     launches.add(xcode.job, launch);
     xcode.job.step("Watching the app");
-    let observation = observe(xcode, &handle, began, settled).await;
+    let observation = observe(xcode, options, &handle, began, booted, settled, on_drawn).await;
     console::keep(&xcode.job.folder(), &observation.console);
     if let Some(simulator) = simulator {
         let (checkout, name) = (turn::checkout_of_job(xcode.job), observation.name.clone());
-        Install { checkout, name, bundle_id: None }.record(&simulator.udid);
+        Install { checkout, name, bundle_id: None }.record(&simulator.device.udid);
     }
     Ok(observation.judge(build.into(), xcode.job).await)
 }
 
+/// Lets the simulator boot while Xcode builds. `None` if it is not known to be booted or booting.
+async fn start_boot(simulator: Option<&Simulator>, job: &Job) -> Option<Simulator> {
+    let simulator = simulator?;
+    job.stop.run_until_cancelled(simulator.start_boot()).await?.ok()?;
+    Some(simulator.clone())
+}
+
 async fn observe(
     xcode: &Xcode<'_>,
+    options: &LaunchOptions,
     handle: &Handle,
     launched: SystemTime,
+    booted: Option<Simulator>,
     settled: impl Future,
+    on_drawn: OnDrawn,
 ) -> Observation {
     let destination = active_destination(&xcode.workspace).await;
     let host = destination.as_ref().map_or(Host::Unknown, Host::of);
@@ -120,9 +135,21 @@ async fn observe(
     if !matches!(life, Life::Died(_) | Life::Exited) {
         settled.await;
         if let Some(destination) = destination.as_ref().filter(|each| each.is_simulator) {
-            let simulator = simulator(xcode, destination).await;
-            udid = simulator.as_ref().ok().map(|simulator| simulator.device.udid.clone());
-            screenshot = observation::take_screenshot(simulator, xcode.job).await;
+            let is_destination = |Simulator { device, .. }: &Simulator| {
+                destination.display_title.starts_with(&device.name)
+                    && destination.os_version.as_deref().is_none_or(|os| device.runs(os))
+            };
+            let simulator = match booted.filter(is_destination) {
+                Some(simulator) => Ok(simulator),
+                None => simulator(xcode, destination).await,
+            };
+            if let Ok(simulator) = &simulator {
+                udid = Some(simulator.device.udid.clone());
+                let _ = on_drawn.send(simulator.clone());
+            }
+            if !options.has_steps {
+                screenshot = observation::take_screenshot(simulator, xcode.job).await;
+            }
         } else if host != Host::Mac {
             xcode.job.note("No screenshot: the destination is not known to be a simulator.");
         }

@@ -67,9 +67,9 @@ pub fn keep(job_folder: &Path, lines: &[String]) {
 pub fn lines(text: &str) -> impl Iterator<Item = String> {
     static ERASED_RUN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(&format!("{ERASED}+")).expect("the pattern is valid"));
-    text.lines().filter(|line| !line.trim().is_empty()).map(|line| {
-        text::printable(&ERASED_RUN.replace_all(line, MASK)).into_owned()
-    })
+    text.lines()
+        .filter(|line| !line.trim().is_empty())
+        .map(|line| text::printable(&ERASED_RUN.replace_all(line, MASK)).into_owned())
 }
 
 /// Overwrites `secrets` in the files. They then read as [`MASK`].

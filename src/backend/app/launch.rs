@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use tokio::task::JoinSet;
 
 use super::launches::{Launch, Launches};
-use super::observation::{self, CrashReports, Life, Observation, SETTLE};
+use super::observation::{self, CrashReports, Life, Observation, OnDrawn, SETTLE};
 use super::on_device::DeviceLaunch;
 use super::record::AppRecord;
 use super::{console, console_limit};
@@ -21,7 +21,7 @@ use crate::backend::options::LaunchOptions;
 use crate::backend::sharing::installs::Install;
 use crate::backend::sharing::turn;
 use crate::job::Job;
-use crate::model::{Evidence, Findings, Outcome, Specifier};
+use crate::model::{Evidence, Findings, Specifier};
 use crate::request::Request;
 use crate::session::Session;
 
@@ -42,7 +42,7 @@ struct Launcher<'a> {
     app: App,
     args: &'a [String],
     env: BTreeMap<String, String>,
-    fresh: bool,
+    options: &'a LaunchOptions,
 }
 
 /// The caller holds the project's lock.
@@ -51,6 +51,7 @@ pub async fn run(
     request: &Request,
     options: &LaunchOptions,
     launches: &Launches,
+    on_drawn: OnDrawn,
     job: &Job,
 ) -> Result<Findings> {
     let selection = Selection::new(session, request, BuildAction::Run, job).await?;
@@ -59,8 +60,20 @@ pub async fn run(
         !(options.fresh && matches!(target, Target::Mac)),
         "`fresh` is for simulators and devices: xcproof does not delete a Mac app's data."
     );
-    // The app is looked up first, so that a scheme without one fails before the build.
-    let app = selection.app(&options.bundle_id).await?;
+    ensure!(
+        !options.has_steps || matches!(target, Target::Simulator(_)),
+        "`steps` need a simulator. Name one with `destination`."
+    );
+    // The simulator boots while the app builds. Dropping the set stops waiting for it.
+    let mut booting = JoinSet::new();
+    if let Target::Simulator(simulator) = &target
+        && !(simulator.device.is_booted() && observation::has_running_app(&simulator.device.udid))
+    {
+        let simulator = simulator.clone();
+        booting.spawn(async move { simulator.boot().await });
+    }
+    let (built, app) = selection.build_app(&options.bundle_id, job).await?;
+    let Some(app) = app else { return Ok(built) };
     if let Some((wanted, actual)) = options.bundle_id.as_ref().zip(app.bundle_id.as_ref())
         && wanted != actual
     {
@@ -68,25 +81,15 @@ pub async fn run(
             "The default `bundleId` {wanted} was not applied: the scheme launches {actual}."
         ));
     }
-    // The simulator boots while the app builds. Dropping the set stops waiting for it.
-    let mut booting = JoinSet::new();
-    if let Target::Simulator(simulator) = &target {
-        let simulator = simulator.clone();
-        booting.spawn(async move { simulator.start_boot().await });
-    }
-    let built = selection.perform(job).await?;
-    if built.evidence.outcome != Outcome::Succeeded || !built.evidence.doubts.is_empty() {
-        return Ok(built);
-    }
 
     let mut env =
         BTreeMap::from(CONSOLE_ENV.map(|(name, value)| (name.to_owned(), value.to_owned())));
     env.extend(selection.run_action.variables(&app.settings));
     env.extend(options.env.clone());
     let args = [selection.run_action.arguments(&app.settings), options.args.clone()].concat();
-    let launcher = Launcher { session, launches, job, app, args: &args, env, fresh: options.fresh };
+    let launcher = Launcher { session, launches, job, app, args: &args, env, options };
     let observed = match target {
-        Target::Simulator(simulator) => launcher.on_simulator(simulator, booting).await,
+        Target::Simulator(simulator) => launcher.on_simulator(simulator, booting, on_drawn).await,
         Target::Device(control) => launcher.on_device(control).await,
         Target::Mac => launcher.on_mac().await,
     };
@@ -126,14 +129,21 @@ impl Launcher<'_> {
         &self,
         simulator: Simulator,
         booting: JoinSet<Result<()>>,
+        on_drawn: OnDrawn,
     ) -> Result<Observation> {
         let (job, folder) = (self.job, self.job.folder());
         let bundle_id = self.bundle_id()?.to_owned();
         job.step("Booting the simulator");
         booting.join_all().await.into_iter().collect::<Result<()>>()?;
         turn::take_to_install(&simulator.device, job).await;
-        simulator.wait_until_booted().await?;
-        self.install(&simulator, &bundle_id).await?;
+        match self.install(&simulator, &bundle_id).await {
+            // Someone shut it down while the app was being built.
+            Err(error) if error.to_string().contains("current state: Shut") => {
+                simulator.wait_until_booted().await?;
+                self.install(&simulator, &bundle_id).await?;
+            }
+            installed => installed?,
+        }
         job.step("Launching");
         let launched = SystemTime::now();
         let stem = format!("xcproof-{}", crate::os::cache::name_for((&folder, launched)));
@@ -162,6 +172,9 @@ impl Launcher<'_> {
         let is_seen = || pid.is_some_and(observation::is_process);
         let life = async || match pid {
             Some(pid) if observation::is_living(pid).await => Life::Alive,
+            _ if console::read(&folder).iter().any(|line| observation::is_fatal(line)) => {
+                Life::gone()
+            }
             _ => match simulator.pid_of(&bundle_id).await {
                 Ok(Some(_)) => Life::Alive,
                 Err(error) if pid.is_none() => Life::Unknown(format!("{error:#}")),
@@ -173,7 +186,10 @@ impl Launcher<'_> {
         let (mut seen, mut screenshot) = (life().await, None);
         if !matches!(seen, Life::Died(_)) {
             settled.await;
-            screenshot = observation::take_screenshot(Ok(simulator.clone()), job).await;
+            let _ = on_drawn.send(simulator.clone());
+            if !self.options.has_steps {
+                screenshot = observation::take_screenshot(Ok(simulator.clone()), job).await;
+            }
             seen = life().await;
         }
         collect_output();
@@ -181,7 +197,7 @@ impl Launcher<'_> {
     }
 
     async fn install(&self, simulator: &Simulator, bundle_id: &str) -> Result<()> {
-        if self.fresh {
+        if self.options.fresh {
             self.job.step("Removing the app and its data");
             simulator.ask("uninstall", &[bundle_id]).await?;
         }
@@ -193,9 +209,9 @@ impl Launcher<'_> {
     }
 
     async fn on_device(&self, control: DeviceControl) -> Result<Observation> {
-        let Self { launches, job, app, args, env, fresh, .. } = self;
+        let Self { launches, job, app, args, env, options, .. } = self;
         let bundle_id = self.bundle_id()?;
-        DeviceLaunch { control, app, bundle_id, args, env, fresh: *fresh, launches, job }
+        DeviceLaunch { control, app, bundle_id, args, env, fresh: options.fresh, launches, job }
             .perform()
             .await
     }

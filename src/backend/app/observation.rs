@@ -5,7 +5,9 @@ use std::time::{Duration, Instant, SystemTime};
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 use tokio::process::Command;
+use tokio::sync::oneshot;
 
+use super::record::AppRecord;
 use crate::apple::crash_report;
 use crate::apple::simctl::Simulator;
 use crate::backend::simulator;
@@ -23,6 +25,10 @@ const POLL: Duration = Duration::from_millis(50);
 /// How much of the console a PASSED reply quotes.
 const FIRST_BYTES: usize = 240;
 const LAST_LINES: usize = 12;
+
+/// Told of the simulator once the app has had time to draw, so that the screen can be read beside the
+/// screenshot.
+pub type OnDrawn = oneshot::Sender<Simulator>;
 
 pub struct Observation {
     pub name: String,
@@ -101,13 +107,17 @@ impl Observation {
                 format!("{name} was launched"),
             ),
         };
+        // The error already quotes a trap, which is the last thing that an app prints.
+        let is_quoted = |line: &String| {
+            let message = trap(without_stamp(line)).map(|(.., message)| message);
+            evidence.errors.iter().any(|error| Some(error.message.as_str()) == message)
+        };
+        let console =
+            &console[..console.len() - usize::from(console.last().is_some_and(is_quoted))];
         if !console.is_empty() {
             let has_passed = evidence.outcome == Outcome::Succeeded;
-            build.evidence.excerpts.push(if has_passed {
-                first_lines(console)
-            } else {
-                last_lines(console)
-            });
+            let quote = if has_passed { first_lines } else { last_lines };
+            build.evidence.excerpts.push(quote(console));
         }
         build.attachments.images.extend(self.screenshot);
         after_build(build, evidence, summary)
@@ -184,6 +194,11 @@ pub fn is_process(pid: i32) -> bool {
     pid.is_some_and(|pid| matches!(test_kill_process(pid), Ok(()) | Err(Errno::PERM)))
 }
 
+/// Whether the app that `run` last launched on a simulator still lives, which shows that the simulator is up.
+pub fn has_running_app(udid: &str) -> bool {
+    AppRecord::last_launched(udid).is_some_and(|app| is_process(app.pid))
+}
+
 /// As [`is_process`], but false for a zombie.
 pub async fn is_living(pid: i32) -> bool {
     let mut ps = Command::new("/bin/ps");
@@ -208,7 +223,7 @@ pub async fn take_screenshot(simulator: anyhow::Result<Simulator>, job: &Job) ->
 }
 
 /// Whether the runtime itself wrote this as it ended the process, rather than the app's own logging.
-fn is_fatal(line: &str) -> bool {
+pub fn is_fatal(line: &str) -> bool {
     const UNCAUGHT: &str = "*** Terminating app due to uncaught exception";
     let message = without_stamp(line);
     message.starts_with(UNCAUGHT) || trap(message).is_some_and(|(file, ..)| !file.contains(':'))

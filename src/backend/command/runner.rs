@@ -19,6 +19,9 @@ use crate::os::process::{self, Pipes};
 use crate::session::Session;
 use live_log::LiveLog;
 
+/// The job's step until the log names a target.
+pub const STARTING_STEP: &str = "Building";
+
 /// Streams the output of `command` into the job's log and progress, then gathers the findings.
 /// `results` is as in [`FinishedCommand`].
 pub async fn run(
@@ -50,7 +53,7 @@ pub async fn run(
     let is_xcodebuild_test = !is_swift_test && command_line.operation() == Operation::Test;
     let bundle = Vec::from_iter(command_line.bundle(&folder).or(results.map(Path::to_owned)));
     let staged = staged::follow(move || bundle.clone(), started, |tests| live.set_staged(tests));
-    job.step("Building");
+    job.step(STARTING_STEP);
     let cleanup = job.cleanup_guard();
     let exit = tokio::select! {
         exit = process::stream(command, pipes, &job.stop, |pipe, chunk| live.append(pipe, chunk)) => exit?,

@@ -1,5 +1,7 @@
 //! A request, resolved to the arguments of one run of `xcodebuild`.
 
+use std::pin::pin;
+
 use anyhow::{Context, Result, bail, ensure};
 
 use super::action::BuildAction;
@@ -7,7 +9,7 @@ use super::destination::{self, Destination, DestinationKind};
 use super::lookup::Lookup;
 use super::results::ResultsFolder;
 use super::{runner, scheme};
-use crate::apple::project_files::RunAction;
+use crate::apple::project_files::{Product, RunAction};
 use crate::apple::xcodebuild::{self, App};
 use crate::backend::attachments;
 use crate::backend::planned_run::Listing;
@@ -33,6 +35,8 @@ pub struct Selection<'a> {
     args: Vec<String>,
     /// The target that the scheme launches, when its file says.
     runnable: Option<String>,
+    /// Whether the project's files show that the scheme launches an app.
+    launches_app: bool,
     /// What the scheme passes to the app.
     pub run_action: RunAction,
     /// The tests that the call and `extraArgs` ask for.
@@ -142,6 +146,7 @@ impl<'a> Selection<'a> {
         args.extend_from_slice(&request.extra_args);
         let runnable = on_disk.and_then(|scheme| Some(scheme.runnable.as_ref()?.target.clone()));
         let run_action = on_disk.map(|scheme| scheme.run_action.clone()).unwrap_or_default();
+        let launches_app = lookup.main_target(&scheme).is_some_and(|it| it.product == Product::App);
         Ok(Self {
             scheme,
             destination,
@@ -150,6 +155,7 @@ impl<'a> Selection<'a> {
             action,
             args,
             runnable,
+            launches_app,
             run_action,
             tests,
         })
@@ -269,8 +275,38 @@ impl<'a> Selection<'a> {
         }
     }
 
+    /// Builds, and returns the application unless the build did not pass.
+    pub async fn build_app(
+        &self,
+        bundle_id: &Option<String>,
+        job: &Job,
+    ) -> Result<(Findings, Option<App>)> {
+        // A scheme without an app should fail before the build.
+        let known = if self.launches_app { None } else { Some(self.app(bundle_id).await?) };
+        let mut steps = job.steps();
+        let look_up = async {
+            // Until the build reaches a target it may be fetching packages, which the look-up would do too.
+            let _ = steps.changed().await;
+            let _ = steps.wait_for(|step| step != runner::STARTING_STEP).await;
+            self.app(bundle_id).await.ok()
+        };
+        let mut look_up = pin!(async { if known.is_some() { known } else { look_up.await } });
+        let mut build = pin!(self.perform(job));
+        let (built, looked_up) = tokio::select! {
+            built = &mut build => (built?, None),
+            app = &mut look_up => (build.await?, Some(app)),
+        };
+        if built.evidence.outcome != Outcome::Succeeded || !built.evidence.doubts.is_empty() {
+            return Ok((built, None));
+        }
+        let app = if let Some(app) = looked_up { app } else { look_up.await };
+        // The build may have disturbed the look-up.
+        let app = if let Some(app) = app { app } else { self.app(bundle_id).await? };
+        Ok((built, Some(app)))
+    }
+
     /// The application that the build makes.
-    pub async fn app(&self, bundle_id: &Option<String>) -> Result<App> {
+    async fn app(&self, bundle_id: &Option<String>) -> Result<App> {
         let mut apps =
             xcodebuild::apps(&self.session.toolchain, &self.request.project.path, &self.args)
                 .await?;

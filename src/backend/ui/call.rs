@@ -12,26 +12,20 @@ use super::driver::{AppState, Driver};
 use super::memory::UiMemory;
 use super::play::{Observer, Player, Stop};
 use super::recording::Recording;
-use super::screen::refs::Shown;
-use super::screen::{Screen, lines};
+use super::screen::Screen;
 use super::step::{self, Step};
 use super::watched_app::WatchedApp;
 use crate::apple::simctl::Simulator;
 use crate::backend::app::launches::Launches;
-use crate::backend::app::record::AppRecord;
 use crate::backend::app::{observation, output};
 use crate::job::Job;
-use crate::model::{Attachments, Diagnostic, Findings, Via};
-use crate::os::clock;
+use crate::model::{Attachments, Diagnostic, Findings, Operation};
 use crate::session::{Backend, Session};
 use crate::text;
 
 const SCREEN_BYTES: usize = 6_000;
-/// `run` has more to tell, and `ui` has the rest.
-const FIRST_SCREEN_BYTES: usize = 1_000;
-const FIRST_SCREEN_DEADLINE: Duration = Duration::from_secs(10);
 
-#[derive(Clone, PartialEq, Hash)]
+#[derive(Clone, Default, PartialEq, Hash)]
 pub struct UiOptions {
     pub steps: Vec<Step>,
     pub find: Option<String>,
@@ -39,8 +33,16 @@ pub struct UiOptions {
     pub record: bool,
 }
 
+impl UiOptions {
+    /// How much longer than usual the steps may take.
+    pub fn timeouts(&self) -> Duration {
+        self.steps.iter().filter_map(|step| step.timeout).sum()
+    }
+}
+
 pub struct UiCall<'a> {
     pub session: &'a Session,
+    pub backend: Backend,
     pub launches: &'a Launches,
     pub memory: &'a UiMemory,
     pub job: &'a Job,
@@ -64,9 +66,8 @@ impl UiCall<'_> {
         let (job, udid) = (self.job, &self.simulator.device.udid);
         // A cancelled call still ends Xcode's session and finishes its video.
         let _cleanup = job.cleanup_guard();
-        let backend = self.session.settings.backend.unwrap_or_default();
-        let mut driver = connect(self.session, udid, backend, self.project.as_deref()).await?;
-        job.update_context(|context| context.via = Some(driver.via()));
+        let mut driver = connect(self.session, udid, self.backend, self.project.as_deref()).await?;
+        job.update_context(|context| context.via = context.via.or(Some(driver.via())));
         let mut watched = WatchedApp::begin(udid);
         let (secrets, ended) = (&self.memory.secrets, watched.ended_earlier.as_ref());
         secrets.recall(udid, |pid| {
@@ -102,7 +103,9 @@ impl UiCall<'_> {
 
     async fn play(&self, driver: &mut Driver, watched: &mut WatchedApp) -> Played {
         let (steps, secrets) = (&self.options.steps, &self.memory.secrets);
-        let shown = self.memory.last_shown(&self.simulator.device.udid);
+        let mut shown = self.memory.last_shown(&self.simulator.device.udid);
+        // An app that was launched again only looks as if it had kept still.
+        shown.time.take_if(|_| self.job.operation == Operation::Run);
         let observer = Observer::new(driver, watched, &self.job.stop);
         let mut player = Player::new(observer, self.simulator, &shown, secrets);
         let ending = player
@@ -168,15 +171,8 @@ impl UiCall<'_> {
             .doubts
             .extend((state == AppState::Hanging).then(|| "Xcode says that the app hangs".into()));
         self.note_app(&watched, has_ended, screen.as_deref()).await;
-        let lines = screen.map(|screen| {
-            show(
-                memory,
-                &self.simulator.device.udid,
-                &screen,
-                options.find.as_deref(),
-                SCREEN_BYTES,
-            )
-        });
+        let (udid, find) = (&self.simulator.device.udid, options.find.as_deref());
+        let lines = screen.map(|screen| memory.show(udid, &screen, find, SCREEN_BYTES));
         attachments.screen = lines.unwrap_or_default();
         attachments.summary = Some(summary).filter(|summary| !summary.is_empty());
         Findings { attachments, ..evidence.into() }
@@ -231,48 +227,5 @@ impl UiCall<'_> {
     fn masked(&self, mut lines: Vec<String>) -> Vec<String> {
         lines.iter_mut().for_each(|line| self.memory.secrets.mask(line));
         lines
-    }
-}
-
-/// The screen of the app that `job` has just launched. Without a simulator or a driver there are no lines.
-pub async fn first_screen(session: &Session, memory: &UiMemory, job: &Job) -> Vec<String> {
-    let Some(app) = AppRecord::in_folder(&job.folder()) else { return Vec::new() };
-    memory.note_launch(&app.udid);
-    // A job that did not use Xcode's bridge must not raise its approval dialog now.
-    let backend = if job.context().via == Some(Via::Xcode) { Backend::Xcode } else { Backend::Cli };
-    let _cleanup = job.cleanup_guard();
-    let Ok(mut driver) = connect(session, &app.udid, backend, None).await else {
-        return Vec::new();
-    };
-    job.step("Reading the screen");
-    let read = job
-        .stop
-        .run_until_cancelled(tokio::time::timeout(FIRST_SCREEN_DEADLINE, driver.read()))
-        .await;
-    driver.close().await;
-    match read {
-        Some(Ok(Ok(screen))) if !screen.bounds.is_empty() => {
-            show(memory, &app.udid, &screen, None, FIRST_SCREEN_BYTES)
-        }
-        _ => {
-            job.note("The screen could not be read; `ui` says why.");
-            Vec::new()
-        }
-    }
-}
-
-/// Also makes this the screen that refs point into.
-fn show(
-    memory: &UiMemory,
-    udid: &str,
-    screen: &Screen,
-    find: Option<&str>,
-    max_bytes: usize,
-) -> Vec<String> {
-    memory.remember(udid, Shown::of(screen, clock::now()));
-    let screen = memory.secrets.masked(screen);
-    match find {
-        Some(query) => lines::found(&screen, query, max_bytes),
-        None => lines::visible(&screen, max_bytes),
     }
 }

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use parking_lot::Mutex;
 
 use super::screen::refs::Shown;
+use super::screen::{Screen, lines};
 use super::secrets::Secrets;
 use crate::apple::simctl::Simulator;
-use crate::backend::app::observation::is_process;
-use crate::backend::app::record::AppRecord;
 use crate::os::cache::JsonFile;
+use crate::os::clock;
 
 #[derive(Default)]
 pub struct UiMemory {
@@ -17,28 +17,16 @@ pub struct UiMemory {
     /// The last screen that this process showed of each simulator.
     shown: Mutex<HashMap<String, Shown>>,
     /// The simulator on which this process last ran an app.
-    last_launch_device: Mutex<Option<String>>,
-    /// That simulator, as `simctl` last listed it.
-    listed: Mutex<Option<Simulator>>,
+    last_launch: Mutex<Option<Simulator>>,
 }
 
 impl UiMemory {
-    pub fn last_launch_device(&self) -> Option<String> {
-        self.last_launch_device.lock().clone()
+    pub fn last_launch_simulator(&self) -> Option<Simulator> {
+        self.last_launch.lock().clone()
     }
 
-    /// Spares the slow `simctl list`: a simulator is booted for as long as its app lives.
-    pub fn still_booted(&self, udid: &str) -> Option<Simulator> {
-        let listed = self.listed.lock().clone().filter(|listed| listed.device.udid == udid)?;
-        AppRecord::last_launched(udid).is_some_and(|app| is_process(app.pid)).then_some(listed)
-    }
-
-    pub fn note_booted(&self, simulator: &Simulator) {
-        *self.listed.lock() = Some(simulator.clone());
-    }
-
-    pub fn note_launch(&self, udid: &str) {
-        *self.last_launch_device.lock() = Some(udid.to_owned());
+    pub fn note_launch(&self, simulator: &Simulator) {
+        *self.last_launch.lock() = Some(simulator.clone());
     }
 
     /// The stored copy serves the command line, where each call is a process. A server prefers its own,
@@ -48,9 +36,22 @@ impl UiMemory {
         self.shown.lock().get(udid).cloned().or_else(stored).unwrap_or_default()
     }
 
-    pub fn remember(&self, udid: &str, shown: Shown) {
+    /// The lines of a reply for `screen`, which becomes the one that refs point into.
+    pub fn show(
+        &self,
+        udid: &str,
+        screen: &Screen,
+        find: Option<&str>,
+        max_bytes: usize,
+    ) -> Vec<String> {
+        let shown = Shown::of(screen, clock::now());
         let _ = refs_file(udid).store(&shown);
         self.shown.lock().insert(udid.to_owned(), shown);
+        let screen = self.secrets.masked(screen);
+        match find {
+            Some(query) => lines::found(&screen, query, max_bytes),
+            None => lines::visible(&screen, max_bytes),
+        }
     }
 }
 

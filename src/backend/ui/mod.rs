@@ -5,6 +5,7 @@ mod conclusion;
 mod connect;
 mod driver;
 mod fingerprint;
+mod first_screen;
 pub mod interaction;
 mod memory;
 mod play;
@@ -14,6 +15,7 @@ mod secrets;
 pub mod step;
 mod watched_app;
 
-pub use call::{UiCall, UiOptions, first_screen};
+pub use call::{UiCall, UiOptions};
 pub use driver::{Axe, INSTALL_AXE, SYNTHESIZE};
+pub use first_screen::FirstScreen;
 pub use memory::UiMemory;

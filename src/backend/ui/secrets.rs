@@ -2,7 +2,6 @@
 //! masked wherever the app shows or prints it. Other processes get only its fingerprint.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -11,8 +10,9 @@ use super::fingerprint::Fingerprint;
 use super::screen::Screen;
 use super::screen::wording::folded;
 use crate::backend::app::console::{self, MASK};
+use crate::backend::app::record::AppRecord;
 use crate::history;
-use crate::os::{cache, file};
+use crate::os::cache::JsonFile;
 
 /// A shorter secret occurs in other words by chance, so it is masked only where it stands alone.
 const MIN_CHARS_WITHIN_WORDS: usize = 4;
@@ -72,25 +72,36 @@ impl Secrets {
         if unstored.is_empty() {
             return;
         }
-        let mut stored = read_stored(udid);
+        let mut stored: Vec<Stored> = stored_file(udid).load().unwrap_or_default();
         for new in unstored.into_iter().map(|fingerprint| Stored { pid, fingerprint }) {
             stored.retain(|old| *old != new);
             stored.push(new);
         }
         let newest = &stored[stored.len().saturating_sub(MAX_STORED)..];
-        let _ = path(udid).and_then(|path| cache::write(&path, &serde_json::to_vec(newest)?));
+        let _ = stored_file(udid).store(&newest);
     }
 
     /// From now on, also masks what other processes typed into the apps whose pid `is_wanted`.
     pub fn recall(&self, udid: &str, is_wanted: impl Fn(i32) -> bool) {
         let own = Vec::from_iter(self.typed.lock().iter().map(|each| Fingerprint::of(&each.text)));
         let mut recalled = self.recalled.lock();
-        for Stored { pid, fingerprint } in read_stored(udid) {
+        for Stored { pid, fingerprint } in stored_file(udid).load::<Vec<_>>().unwrap_or_default() {
             let is_known = own.contains(&fingerprint) || recalled.contains(&fingerprint);
             if !is_known && pid.is_none_or(&is_wanted) {
                 recalled.push(fingerprint);
             }
         }
+    }
+
+    /// Masks the `lines` that `app` printed.
+    pub async fn mask_console(&self, app: Option<AppRecord>, lines: &mut [String]) {
+        if let Some(app) = app {
+            self.recall(&app.udid, |pid| pid == app.pid);
+            if let Some(job) = app.launch_job {
+                self.erase_from_console(job).await;
+            }
+        }
+        lines.iter_mut().for_each(|line| self.mask(line));
     }
 
     /// Overwrites what this process typed wherever it is in the console files of a `run` job.
@@ -152,10 +163,6 @@ impl Secret {
     }
 }
 
-fn read_stored(udid: &str) -> Vec<Stored> {
-    serde_json::from_slice(&path(udid).and_then(file::read).unwrap_or_default()).unwrap_or_default()
-}
-
-fn path(udid: &str) -> std::io::Result<PathBuf> {
-    Ok(cache::folder("ui-1")?.join(format!("{udid}.masks.json")))
+fn stored_file(udid: &str) -> JsonFile {
+    JsonFile::new("ui-1", format!("{udid}.masks.json"))
 }

@@ -22,15 +22,14 @@ pub fn footer(report: &Report, reader: Reader, most: usize) -> String {
         Reader::Shell => "--json".to_owned(),
     };
     // A headline holds the first line of the first reason, unless the verdict is FAILED.
-    let is_in_headline = |index: usize, reason: &str| {
-        index == 0 && report.verdict != Verdict::Failed && first_line(reason) == reason
-    };
-    let reasons =
-        report.reasons.iter().enumerate().filter(|(index, reason)| !is_in_headline(*index, reason));
-    let mut lines: Vec<String> = reasons
-        .take(4)
-        .map(|(_, reason)| format!("Note: {}", text::shorten(reason, 700)))
-        .collect();
+    let reasons = report.reasons.iter().enumerate().filter_map(|(index, reason)| {
+        let (first, rest) = reason.split_once('\n').unwrap_or((reason, ""));
+        let is_in_headline =
+            index == 0 && report.verdict != Verdict::Failed && first_line(reason) == first;
+        Some(if is_in_headline { rest } else { reason }).filter(|note| !note.is_empty())
+    });
+    let mut lines =
+        Vec::from_iter(reasons.take(4).map(|note| format!("Note: {}", text::shorten(note, 700))));
     if let Some(tests) = &report.tests {
         let unrun = if tests.counts.not_run > tests.disabled {
             tests.not_run_tests.as_slice()
@@ -92,7 +91,10 @@ pub fn footer(report: &Report, reader: Reader, most: usize) -> String {
             ),
         });
     }
-    if report.verdict != Verdict::Passed {
+    // With its causes in hand an agent needs no log, and `report` can search it.
+    let has_causes =
+        !report.failed_tests.is_empty() || report.errors.iter().any(|error| error.line.is_some());
+    if report.verdict != Verdict::Passed && !(has_causes && reader == Reader::Mcp) {
         lines.extend(report.log_path.as_ref().map(|path| format!("Log: {}", path.display())));
     }
     lines.join("\n")

@@ -12,6 +12,11 @@ pub fn headline(report: &Report) -> String {
     }
     parts.extend(report.summary.as_deref().map(first_line));
     let errors = report.errors.len() + report.unlisted_errors;
+    // The summary of a crash or a failed step has named its one error.
+    let is_named = errors == 1
+        && report.summary.is_some()
+        && matches!(report.operation, Operation::Run | Operation::Ui);
+    let errors = if is_named { 0 } else { errors };
     let warnings = report.warnings.len() + report.unlisted_warnings;
     let mut counts = vec![(errors, count(errors, "error"))];
     counts.extend(report.tests.iter().flat_map(|tests| test_counts(tests, unrun_words(report))));
@@ -26,7 +31,7 @@ pub fn headline(report: &Report) -> String {
     }
     if let Some(changes) = &report.changes {
         let new = [
-            (changes.new_errors, "error"),
+            (changes.new_errors.min(errors), "error"),
             (changes.new_failures, "failure"),
             (changes.new_warnings, "warning"),
         ];

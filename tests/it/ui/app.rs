@@ -26,6 +26,41 @@ fn run_ends_with_the_screen_and_a_crash_has_its_cause() {
 }
 
 #[test]
+fn run_logs_in_with_its_own_steps() {
+    for (driver, backend) in [(Driver::Axe, "cli"), (Driver::Xcode, "xcode")] {
+        let world = driver.world(json!({}));
+        let server = world.serve_with(&["--backend", backend]);
+        let run = server.call("run", json!({"steps": login(PASSWORD)})).passed();
+        assert_eq!(run.images.len(), 1);
+        run.has("); 3 steps · Shop\n").has("2 orders are waiting").lacks("via AXe");
+        assert_eq!(world.launches("axe").len(), if driver == Driver::Axe { 14 } else { 0 });
+        assert_eq!(world.launches("simctl screenshot").len(), 1);
+
+        world.set(json!({"ui": {"page": "dashboard"}}));
+        let run_with = |step: Value| server.call("run", json!({"steps": [step]}));
+        run_with(json!({"tap": "Pay"})).failed().has("Shop crashed at step 1").lacks("is running");
+    }
+}
+
+#[test]
+fn run_passes_only_if_its_steps_do() {
+    let world = Driver::Axe.dashboard();
+    world.run(&["run", "--step", r#"{"tapp": "Add"}"#]).exits(2).has("No step was run");
+    let dead = r#"{"tap": "Refresh", "timeout": 0.1}"#;
+    let on_mac = ["run", "--backend", "cli", "--destination", "My Mac", "--step", dead];
+    world.run(&on_mac).exits(2).has("need a simulator");
+    assert!(world.launches("xcodebuild build").is_empty());
+    world.run(&["run", "--step", dead]).exits(3).has("nothing on the screen changed");
+
+    let without_driver = World::on("26.5", json!({}));
+    without_driver
+        .run(&["run", "--step", dead])
+        .exits(3)
+        .has("no step was run")
+        .has("brew install");
+}
+
+#[test]
 fn a_command_knows_the_app_that_an_earlier_one_launched() {
     let world = Driver::Axe.dashboard();
     let run = world.run(&["run", "--backend", "cli", "--json"]).exits(0).json();

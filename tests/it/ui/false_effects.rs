@@ -58,7 +58,10 @@ fn a_ticker_a_spinner_a_slow_progress_a_clock_and_a_feed_are_no_effect() {
         format!("{} {ticker}; row StaticText $turn '' 250", turn(3)),
         format!("{} {spinner}", turn(1)),
         format!("{} row ProgressIndicator Upload $turn% 200", turn(3)),
-        format!("{} for n in $(seq $turn); do row StaticText Post '' $((n * 20)); done", turn(3)),
+        format!(
+            "{} for n in $(seq $((turn + 1))); do row StaticText Post '' $((n * 20)); done",
+            turn(3)
+        ),
         "row StaticText 9:4$((reads > 2)) '' 200".to_owned(),
         r#"row StaticText "$((4 + (reads > 2))) min ago" '' 200"#.to_owned(),
     ];
@@ -76,7 +79,9 @@ fn a_ticker_a_spinner_a_slow_progress_a_clock_and_a_feed_are_no_effect() {
 #[test]
 fn an_effect_that_comes_to_rest_passes_also_beside_a_ticker() {
     let stages = |stages: &str| {
-        format!(r#"set -- {stages}; shift $((reads < $# ? reads : $# - 1)); row StaticText $1 '' 200"#)
+        format!(
+            r#"set -- {stages}; shift $((reads < $# ? reads : $# - 1)); row StaticText $1 '' 200"#
+        )
     };
     let ticker = r#"row StaticText "News $(echo $reads | tr 0-9 a-j)" '' 300"#;
     let screens = [

@@ -9,9 +9,7 @@ const WRONG: &str = "Tr0ub4dor\"&3";
 #[track_caller]
 fn assert_nowhere(world: &World, server: &Server, secret: &str) {
     let files = WalkDir::new(world.home.join("Library/Caches")).into_iter().flatten();
-    let files = files
-        .map(walkdir::DirEntry::into_path)
-        .filter(|path| path.is_file());
+    let files = files.map(walkdir::DirEntry::into_path).filter(|path| path.is_file());
     for path in files.chain([world.root.join("trace"), world.root.join("xcode/launches.jsonl")]) {
         let text = String::from_utf8_lossy(&std::fs::read(&path).unwrap()).into_owned();
         assert!(!text.contains(secret), "{}: {text}", path.display());
@@ -80,7 +78,8 @@ fn a_later_process_masks_a_password_too() {
     let shown = json!([{"type": "Application", "AXLabel": "Shop", "frame": {"width": 402, "height": 874}, "children": [
         {"type": "StaticText", "AXLabel": format!("Yours is {WRONG}."), "frame": {"width": 9, "height": 9}},
     ]}]);
-    world.set(json!({"ui": {"tree": world.write(world.root.join("tree.json"), shown.to_string())}}));
+    world
+        .set(json!({"ui": {"tree": world.write(world.root.join("tree.json"), shown.to_string())}}));
     world.run(&["ui"]).exits(0).has("Yours is •••••.");
 }
 

@@ -120,7 +120,8 @@ impl Player<'_> {
             pauses = later_pauses;
         }
         // The row that a feed added rests too, while the feed adds others.
-        let is_own = |edit: &Edit| edit.kind == ChangeKind::Layout || restless.contains(&edit.key());
+        let is_own =
+            |edit: &Edit| edit.kind == ChangeKind::Layout || restless.contains(&edit.key());
         self.observer.ignore(after, is_own);
         self.observer.animated.add_between(&self.before, after, is_own);
         Ok(self.observer.animated.differ(&self.before, after))

@@ -153,7 +153,9 @@ impl<'a> Observer<'a> {
         while !self.is_settled {
             let mut counting = HashSet::new();
             let change = self.animated.change(&previous, &self.screen);
-            for edit in change.iter().filter(|it| it.kind <= ChangeKind::Symbols).flat_map(|it| &it.edits) {
+            for edit in
+                change.iter().filter(|it| it.kind <= ChangeKind::Symbols).flat_map(|it| &it.edits)
+            {
                 if counted.contains(&edit.key()) {
                     self.animated.add(edit);
                 }

@@ -59,9 +59,9 @@ impl<'a> Player<'a> {
             before: Arc::default(),
             before_keyboard: Arc::default(),
             tapped_field: None,
-touched: None,
-next: None,
-steady: HashSet::new(),
+            touched: None,
+            next: None,
+            steady: HashSet::new(),
         }
     }
 

@@ -38,7 +38,8 @@ pub fn holds(before: &Element, typed: &str, after: &Element) -> bool {
 
 /// Whether several `boxes` hold `typed` between them, as for a one-time code or a card's details.
 pub fn is_spread_over(typed: &str, boxes: &[&Element]) -> bool {
-    let text = |each: &&Element| as_typed(if each.value.is_empty() { &each.label } else { &each.value });
+    let text =
+        |each: &&Element| as_typed(if each.value.is_empty() { &each.label } else { &each.value });
     let (typed, shown) = (as_typed(typed), String::from_iter(boxes.iter().map(text)));
     let is_hidden = shown.chars().all(is_bullet) && shown.chars().count() == typed.chars().count();
     boxes.len() > 1 && (is_hidden || is_formatted(&typed, &shown) || is_same_number(&typed, &shown))
@@ -82,20 +83,26 @@ fn is_same_number(typed: &str, shown: &str) -> bool {
     }
     if let Some((whole, fraction)) = digits.rsplit_once(is_mark) {
         let Some((shown_whole, shown_fraction)) = shown.rsplit_once(is_mark) else { return false };
-        return only_digits(whole).trim_start_matches('0') == only_digits(shown_whole).trim_start_matches('0')
+        return only_digits(whole).trim_start_matches('0')
+            == only_digits(shown_whole).trim_start_matches('0')
             && fraction.trim_end_matches('0') == only_digits(shown_fraction).trim_end_matches('0');
     }
     let visible = only_digits(shown);
     let is_partly_hidden = visible.len() > 1
         && visible.chars().count() == digits.len()
-        && visible.chars().zip(digits.chars()).all(|(shown, typed)| shown == typed || is_bullet(shown));
+        && visible
+            .chars()
+            .zip(digits.chars())
+            .all(|(shown, typed)| shown == typed || is_bullet(shown));
     // A country code replaces the zero that begins a national number.
     let has_country_code = shown.starts_with('+')
         && [&digits, digits.trim_start_matches('0')]
             .iter()
             .any(|digits| visible.strip_suffix(digits).is_some_and(|code| code.len() <= 3));
     let is_padded = |shown: &str| {
-        only_digits(shown).strip_suffix(&digits).is_some_and(|zeros| zeros.chars().all(|each| each == '0'))
+        only_digits(shown)
+            .strip_suffix(&digits)
+            .is_some_and(|zeros| zeros.chars().all(|each| each == '0'))
     };
     let without_cents = shown.rsplit_once(is_mark).filter(|(_, cents)| only_digits(cents) == "00");
     is_partly_hidden
@@ -106,7 +113,10 @@ fn is_same_number(typed: &str, shown: &str) -> bool {
 
 /// A bullet stands for a digit.
 fn only_digits(text: &str) -> String {
-    text.replace('*', "•").chars().filter(|&each| each.is_ascii_digit() || is_bullet(each)).collect()
+    text.replace('*', "•")
+        .chars()
+        .filter(|&each| each.is_ascii_digit() || is_bullet(each))
+        .collect()
 }
 
 /// Whether `shown` is `typed` with capitals and separators added, as in a phone or card number.
