@@ -213,7 +213,7 @@ async fn console(call: &ToolCall, report: &Report) -> Result<Vec<String>> {
             output::of_app(session, launches, &app).await?
         }
     };
-    lines.iter_mut().for_each(|line| call.ui.secrets.mask(line));
+    call.ui.secrets.mask_console(report.job.and_then(AppRecord::of_job), &mut lines).await;
     Ok(lines)
 }
 

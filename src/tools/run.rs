@@ -18,6 +18,7 @@ use crate::apple::devicectl::Problem;
 use crate::apple::simctl::Simulator;
 use crate::backend::LaunchOptions;
 use crate::backend::app::observation::{self, OnDrawn};
+use crate::backend::app::record::AppRecord;
 use crate::backend::app::{bridged, launch};
 use crate::backend::route::{self, Need, Route};
 use crate::backend::sharing::turn;
@@ -119,9 +120,14 @@ async fn run(
         };
         (Some(simulator), screen)
     };
-    let (launched, (simulator, screen)) =
-        tokio::join!(launch(&call, &request, &options.launch, on_drawn, &job), look);
+    // Boxed, since these futures together would overflow the stack of a debug build.
+    let launch = Box::pin(launch(&call, &request, &options.launch, on_drawn, &job));
+    let (launched, (simulator, screen)) = tokio::join!(launch, Box::pin(look));
     let mut findings = launched?;
+    // An app can print a password that it saved before this launch.
+    for excerpt in &mut findings.evidence.excerpts {
+        call.ui.secrets.mask_console(AppRecord::in_folder(&job.folder()), &mut excerpt.lines).await;
+    }
     let mut messages = findings.evidence.errors.iter().map(|error| &error.message);
     if let Some(problem) = messages.find_map(|message| Problem::named_in(message)) {
         job.note(problem.remedy("UDID"));
@@ -151,7 +157,7 @@ async fn run(
         .perform()
         .await
     };
-    let played = played.await.unwrap_or_else(|error| {
+    let played = Box::pin(played).await.unwrap_or_else(|error| {
         Evidence::doubtful(Doubt::with_detail("no step was run", format!("{error:#}"))).into()
     });
     Ok(with_steps(findings, played))

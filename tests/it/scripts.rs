@@ -8,13 +8,14 @@ use crate::support::*;
 
 /// The simulated Xcode follows its scenario and compiles nothing, so it cannot pass a step that depends on
 /// an edited source, or on the sample package's own scheme and tests.
-const NEED_A_COMPILER: [&str; 14] = [
+const NEED_A_COMPILER: [&str; 15] = [
     "expecting /Basket\\.swift:",
     "test neverGoesNegative",
     "expecting /\\(\\) crashed/",
     "--scheme ShopKit --timeout 90",
     "A cancelled test run stops",
     "--plan Full testCheckout",
+    "A package's scheme uses Debug",
     "--scheme Basket",
     "Coverage leaves out the tests",
     "TotalTests/testAdd",

@@ -184,6 +184,6 @@ fn real_simctl_messages_are_told_or_forgiven() {
 #[test]
 fn a_command_stops_the_app_that_an_earlier_one_ran() {
     let world = World::new();
-    world.run(&["run", "--destination", "iPad Air"]).exits(0);
+    world.run(&["run", "--backend", "cli", "--destination", "iPad Air"]).exits(0);
     world.run(&["simulator", "stopApp"]).exits(0).has("Stopped com.example.Shop on iPad Air");
 }

@@ -6,6 +6,7 @@ use super::heading::{first_line, unrun_words};
 use super::item::{file_coverage, total_coverage};
 use super::paths::{relative, root};
 use super::reader::Reader;
+use crate::model::Via;
 use crate::report::types::{Report, SkipReason, Verdict};
 use crate::text;
 
@@ -91,13 +92,20 @@ pub fn footer(report: &Report, reader: Reader, most: usize) -> String {
             ),
         });
     }
-    // With its causes in hand an agent needs no log, and `report` can search it.
-    let has_causes =
-        !report.failed_tests.is_empty() || report.errors.iter().any(|error| error.line.is_some());
-    if report.verdict != Verdict::Passed && !(has_causes && reader == Reader::Mcp) {
+    if report.verdict != Verdict::Passed && needs_log(report, reader) {
         lines.extend(report.log_path.as_ref().map(|path| format!("Log: {}", path.display())));
     }
     lines.join("\n")
+}
+
+/// An agent that has the causes needs no log, which `report` can search. The log of its own command is
+/// always named, since the report stands in for that output.
+fn needs_log(report: &Report, reader: Reader) -> bool {
+    let has_causes =
+        !report.failed_tests.is_empty() || report.errors.iter().any(|error| error.line.is_some());
+    let is_our_command =
+        report.context.via == Some(Via::Xcode) || report.context.via_reason.is_some();
+    !(reader == Reader::Mcp && has_causes && is_our_command)
 }
 
 /// A line for each reason, with the first of its tests.

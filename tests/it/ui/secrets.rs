@@ -34,6 +34,9 @@ fn a_password_is_kept_nowhere_even_when_the_app_prints_it() {
             .has("#password = ••••••••••••")
             .has("> Login error: ••••• is not");
         server.call("report", json!({"section": "console"})).has("Login error: ••••• is not");
+        world.set(json!({"app": {"console": [format!("Saved: {WRONG}")]}}));
+        server.call("run", json!({"backend": "cli"})).passed().has("Saved: •••••");
+        play(&server, login(WRONG)).passed();
         play(&server, json!([{"expect": WRONG, "timeout": 0.1}])).failed();
         server.call("ui", json!({"steps": {"type": WRONG}})).error();
         play(&server, json!([{"type": WRONG, "tap": "Email"}])).error();

@@ -49,7 +49,10 @@ impl Player<'_> {
                 self.observer.ignore(&self.before, |edit| edit.is_clock_tick());
             }
             if self.observer.differs_from(&self.before) && self.is_effect(onset).await? {
-                self.observer.settle().await?;
+                // An `expect` looks before it settles, so it also sees a message that is soon gone.
+                if !matches!(self.next, Some(Verb::Expect(_))) {
+                    self.observer.settle().await?;
+                }
                 return Ok(true);
             }
             if !self.observer.read_again(&mut wait).await? {

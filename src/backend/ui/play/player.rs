@@ -69,7 +69,11 @@ impl<'a> Player<'a> {
     pub(super) async fn swipe(&mut self, area: Rect, direction: Direction) -> Result<bool, Stop> {
         let (from, to) = aim::swipe(&self.observer.screen, area, direction);
         self.act(Input::Swipe(from, to)).await?;
-        self.await_change(SCROLL_TIMEOUT).await
+        // The next step says nothing of one swipe among several.
+        let next = self.next.take();
+        let has_moved = self.await_change(SCROLL_TIMEOUT).await;
+        self.next = next;
+        has_moved
     }
 
     pub(super) async fn act(&mut self, input: Input<'_>) -> Result<(), Stop> {
