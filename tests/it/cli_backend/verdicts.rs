@@ -185,7 +185,7 @@ fn errors_come_once_and_first_among_hundreds_of_warnings() {
         let reply = serve(&world).call(tool, json!({})).failed().has("2 errors, 500 warnings");
         let reply = reply
             .has("Generated0.swift:2:9: error: cannot find 'name1'")
-            .has("Log: /")
+            .lacks("Log: /")
             .lacks("never used");
         assert!(reply.text.len() < 2000, "{}", reply.text);
     }

@@ -80,7 +80,7 @@ fn a_secret_setting_and_a_login_are_hidden_and_an_open_quote_hides_nothing_else(
 #[test]
 fn only_the_user_can_read_a_log_in_the_cache_or_in_the_temporary_folder() {
     for has_cache in [true, false] {
-        let world = World::with(scenarios::compile_error());
+        let world = World::with(json!({"faults": {"xcodebuild build": {"exit": 65}}}));
         if !has_cache {
             world.write(world.home.join("Library/Caches/xcproof"), "");
         }
