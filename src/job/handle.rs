@@ -1,5 +1,6 @@
 //! A job as its callers see it.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -34,8 +35,10 @@ impl JobHandle {
         spec.notes.iter().for_each(|note| job.note(note));
         let (sender, outcome) = watch::channel(None);
         let handle = Self { job, identity: spec.identity.clone(), began: Instant::now(), outcome };
+        // Unboxed, the work is copied by each future that wraps it, which takes megabytes of stack.
+        let work: Pin<Box<dyn Future<Output = _> + Send>> = Box::pin(work(handle.job.clone()));
         // Two tasks, so that a panic in the work fails only its call.
-        let running = tokio::spawn(supervise(handle.job.clone(), spec, work(handle.job.clone())));
+        let running = tokio::spawn(supervise(handle.job.clone(), spec, work));
         let job = handle.job.clone();
         tokio::spawn(async move {
             let outcome = running.await.unwrap_or_else(|panic| Err(panic.into()));

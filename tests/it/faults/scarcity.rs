@@ -37,3 +37,11 @@ impl World {
         command
     }
 }
+
+#[test]
+fn a_job_needs_well_under_the_usual_stack_of_8_mb() {
+    let world = World::new();
+    for operation in ["test", "run"] {
+        Output::of(&mut world.command_after("ulimit -s 3072", &[operation]), "").exits(0);
+    }
+}
