@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+use indexmap::IndexMap;
+use indexmap::map::Entry;
+
 use super::evidence::Evidence;
 use super::test_case::{Runs, TestCase, TestStatus};
 
@@ -11,15 +14,14 @@ const MAX_FAILURES: usize = 20;
 /// Joins the evidence of whole runs of the same tests.
 pub struct Repetitions {
     evidence: Evidence,
-    cases: Vec<TestCase>,
     /// By full name, and by how many tests of that name came before it in its run.
-    indexes: HashMap<(String, usize), usize>,
+    cases: IndexMap<(String, usize), TestCase>,
 }
 
 impl Repetitions {
     pub fn new(mut first: Evidence) -> Self {
         let cases = first.tests.as_mut().map(|run| std::mem::take(&mut run.cases));
-        let mut repetitions = Self { evidence: first, cases: Vec::new(), indexes: HashMap::new() };
+        let mut repetitions = Self { evidence: first, cases: IndexMap::new() };
         repetitions.add_cases(cases.unwrap_or_default());
         repetitions
     }
@@ -39,7 +41,7 @@ impl Repetitions {
     }
 
     pub fn finish(mut self) -> Evidence {
-        self.evidence.tests.get_or_insert_default().cases = self.cases;
+        self.evidence.tests.get_or_insert_default().cases = self.cases.into_values().collect();
         self.evidence
     }
 
@@ -50,11 +52,9 @@ impl Repetitions {
             case.runs = Runs { total: case.status.ran().into(), failed: has_failed.into() };
             let before =
                 namesakes.entry(case.full_name()).and_modify(|count| *count += 1).or_default();
-            let index =
-                *self.indexes.entry((case.full_name(), *before)).or_insert(self.cases.len());
-            match self.cases.get_mut(index) {
-                Some(own) => add_run(own, case),
-                None => self.cases.push(case),
+            match self.cases.entry((case.full_name(), *before)) {
+                Entry::Occupied(own) => add_run(own.into_mut(), case),
+                Entry::Vacant(free) => drop(free.insert_entry(case)),
             }
         }
     }

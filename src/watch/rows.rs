@@ -1,8 +1,8 @@
 //! A report laid out as rows of a given width.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
@@ -118,8 +118,12 @@ impl Rows {
     }
 
     fn diagnostics(&mut self, diagnostics: &[Diagnostic], root: Option<&Path>, style: Style) {
-        for group in by_file(diagnostics) {
-            let file = group.first().and_then(|first| first.file.as_deref());
+        // Files keep their order, since the first error is often the cause of the rest.
+        let mut by_file: IndexMap<_, Vec<&Diagnostic>> = IndexMap::new();
+        for diagnostic in diagnostics {
+            by_file.entry(diagnostic.file.as_deref()).or_default().push(diagnostic);
+        }
+        for (file, group) in by_file {
             self.heading(file.map_or("No file", |file| render::relative(file, root)));
             let labels: Vec<String> = group.iter().map(|each| position(each)).collect();
             let widest = labels.iter().map(String::len).max().unwrap_or(0);
@@ -188,20 +192,6 @@ fn position(diagnostic: &Diagnostic) -> String {
         (Some(line), None) => format!("{line} "),
         (None, _) => String::new(),
     }
-}
-
-/// Groups in order of first appearance, since the first error is often the cause of the rest.
-fn by_file(diagnostics: &[Diagnostic]) -> Vec<Vec<&Diagnostic>> {
-    let mut groups: Vec<Vec<&Diagnostic>> = Vec::new();
-    let mut indices = HashMap::new();
-    for diagnostic in diagnostics {
-        let index = *indices.entry(&diagnostic.file).or_insert_with(|| {
-            groups.push(Vec::new());
-            groups.len() - 1
-        });
-        groups[index].push(diagnostic);
-    }
-    groups
 }
 
 /// Printable rows of at most `width` columns, broken at spaces where there are any. Never empty.

@@ -1,11 +1,12 @@
 //! Failed tests as text: in a reply as much as fits, and in `report` all of it.
 
-use std::collections::HashMap;
 use std::path::Path;
+
+use indexmap::IndexMap;
 
 use super::paths::{place, root, without_root};
 use super::reader::Reader;
-use crate::model::{Failure, TestCase};
+use crate::model::TestCase;
 use crate::report::types::{FailedTest, Report};
 use crate::text::{self, count, secrets};
 
@@ -21,18 +22,14 @@ const INDENT: &str = "\n    ";
 
 /// The indices of the tests that failed in the same way, in order of their first.
 pub fn groups(tests: &[FailedTest]) -> Vec<Vec<usize>> {
-    let (mut groups, mut known) = (Vec::<Vec<usize>>::new(), HashMap::new());
+    let mut groups: IndexMap<_, Vec<usize>> = IndexMap::new();
     for (index, test) in tests.iter().enumerate() {
-        let failures = test.failures.iter().map(|each| (&each.file, each.line, &each.message));
         // A test without a message, or one that crashed or was repeated, is never grouped.
         let alone =
             (test.failures.is_empty() || test.crashed || test.runs.is_some()).then_some(index);
-        let key = (Vec::from_iter(failures), &test.output, &test.notes, alone);
-        let group = *known.entry(key).or_insert(groups.len());
-        groups.resize_with(groups.len().max(group + 1), Vec::new);
-        groups[group].push(index);
+        groups.entry((&test.failures, &test.output, &test.notes, alone)).or_default().push(index);
     }
-    groups
+    groups.into_values().collect()
 }
 
 /// One of the `amount` groups of `tests`, cut to its share of a reply.
@@ -157,20 +154,18 @@ fn heading(test: &FailedTest) -> String {
 
 /// Failures that differ only in the test's arguments are shown once, with all their arguments.
 fn message_lines(test: &FailedTest, root: Option<&Path>) -> Vec<String> {
-    let (mut groups, mut known) = (Vec::<(&Failure, String, Vec<&str>)>::new(), HashMap::new());
+    let mut groups: IndexMap<_, Vec<&str>> = IndexMap::new();
     for failure in &test.failures {
         let (message, arguments) = failure.split_arguments();
-        let group =
-            *known.entry((&failure.file, failure.line, message.clone())).or_insert(groups.len());
-        if group == groups.len() {
-            groups.push((failure, message, Vec::new()));
-        }
-        groups[group].2.extend(arguments);
+        groups
+            .entry((failure.file.as_deref(), failure.line, message))
+            .or_default()
+            .extend(arguments);
     }
     let mut lines = Vec::new();
-    for (failure, message, arguments) in groups {
+    for ((file, line, message), arguments) in groups {
         let mut rest = message.lines();
-        let place = place(failure.file.as_deref(), failure.line, None, root);
+        let place = place(file, line, None, root);
         lines.push(format!("{place}{}", rest.next().unwrap_or_default()));
         lines.extend(match arguments.len() {
             0 => None,

@@ -3,10 +3,11 @@
 //! A leaf of the tree is one run. A test has a run for each retry, set of arguments, plan
 //! configuration and device. A leaf's details are a separate object, loaded only where they matter.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
+use indexmap::IndexMap;
 
 use super::attachments::Attachment;
 use super::record::{Record, Value};
@@ -105,15 +106,11 @@ pub fn read(storage: &mut Storage, trees: &[Record]) -> Result<Tests> {
             tests.errors.push(Diagnostic::unlocated(holder.text("name")));
         }
     }
-    let mut places = HashMap::new();
-    let mut by_test: Vec<Vec<Run>> = Vec::new();
+    let mut by_test: IndexMap<_, Vec<Run>> = IndexMap::new();
     for run in walk.runs {
-        let place =
-            *places.entry((run.target.name.clone(), run.identifier())).or_insert(by_test.len());
-        by_test.resize_with(by_test.len().max(place + 1), Vec::new);
-        by_test[place].push(run);
+        by_test.entry((run.target.name.clone(), run.identifier())).or_default().push(run);
     }
-    for runs in by_test {
+    for runs in by_test.into_values() {
         tests.add(storage, &runs);
     }
     Ok(tests)
