@@ -1,5 +1,6 @@
 //! Wording shared by every message: safe text, counts, lists and "did you mean".
 
+mod pattern;
 pub mod secrets;
 
 use std::borrow::Cow;
@@ -7,12 +8,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-const SUGGESTIONS: usize = 8;
+pub use pattern::pattern;
 
-/// Compiles a regular expression that is written in this crate. Never give it input.
-pub fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is a valid constant")
-}
+const SUGGESTIONS: usize = 8;
 
 /// Removes escape sequences and control codes, keeping line feeds and tabs. A title or link that
 /// its line does not terminate loses only its opening, so it cannot swallow the text after it.
