@@ -1,5 +1,7 @@
 //! Applies the project's rules for choosing to a request, whichever backend then does the work.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use tokio::task::spawn_blocking;
 
@@ -10,7 +12,7 @@ use crate::model::{
     DestinationQuery, Findings, JobContext, Kind, Operation, Outcome, Platform, Project, TestName,
     Via, XcodebuildInvocation,
 };
-use crate::project::choice::{self, Catalog, Purpose, Subject};
+use crate::project::choice::{self, Catalog, Decision, Purpose, Subject};
 use crate::request::{Choice, Request, is_own};
 use crate::session::{Backend, Session};
 
@@ -23,11 +25,6 @@ const DEVICE_FAMILIES: [(&str, Platform); 5] = [
 ];
 
 impl Request {
-    pub async fn catalog(&self) -> Result<Catalog> {
-        let project = self.project.clone();
-        Ok(spawn_blocking(move || Catalog::read(&project)).await?)
-    }
-
     /// The platform that the destination or the default platform is of, if its name tells.
     pub fn wanted_platform(&self) -> Option<Platform> {
         let of_destination = self.destination.as_ref().and_then(|wanted| {
@@ -73,6 +70,16 @@ impl Request {
     }
 }
 
+/// [`Catalog::choose`] off the runtime's thread, since it may search the folders for packages with tests.
+pub async fn decide(
+    catalog: &Arc<Catalog>,
+    purpose: &Purpose,
+    platform: Option<Platform>,
+) -> Result<Decision> {
+    let (catalog, purpose) = (catalog.clone(), purpose.clone());
+    spawn_blocking(move || catalog.choose(&purpose, platform)).await?
+}
+
 /// Makes `request` one for `tests`, in the local package that has them if no scheme does.
 pub async fn aim_at_tests(
     session: &Session,
@@ -84,15 +91,14 @@ pub async fn aim_at_tests(
     if request.project.kind == Kind::Package {
         return Ok(());
     }
-    let owned = request.clone();
-    let decide = move || {
-        let catalog = Catalog::read(&owned.project);
+    let decide = move |request: Request| {
+        let catalog = Catalog::read(&request.project);
         // These arguments are about the app, and would mean nothing to its package.
         let may_move =
-            !is_own(&owned.scheme) && !is_own(&owned.plan) && owned.own_extra_args.is_empty();
-        let Some(scheme) = owned.named_scheme() else {
+            !is_own(&request.scheme) && !is_own(&request.plan) && request.own_extra_args.is_empty();
+        let Some(scheme) = request.named_scheme() else {
             return Ok(catalog
-                .choose(&owned.purpose, owned.wanted_platform())
+                .choose(&request.purpose, request.wanted_platform())
                 .ok()
                 .filter(|_| may_move));
         };
@@ -101,7 +107,7 @@ pub async fn aim_at_tests(
             decision => Ok(decision),
         }
     };
-    let Some(decision) = spawn_blocking(decide).await?? else { return Ok(()) };
+    let Some(decision) = request.blocking(decide).await?? else { return Ok(()) };
     let Subject::Package(folder) = &decision.subject else { return Ok(()) };
     if tests.is_empty() && has_someones_scheme(session, request).await {
         return Ok(());
@@ -133,8 +139,10 @@ pub async fn aim_as_before(
     if uses_bridge && !session.bridge.connect().await.is_ok_and(|bridge| bridge.can_switch()) {
         return Ok(());
     }
-    let (project, name) = (request.project.path.clone(), scheme.clone());
-    let file = spawn_blocking(move || project_files::scheme(&project, &name)).await?;
+    let name = scheme.clone();
+    let file = request
+        .blocking(move |request| project_files::scheme(&request.project.path, &name))
+        .await?;
     // Xcode also reports the plans that it makes up, which cannot be asked for by name.
     let plan = earlier.plan.filter(|plan| file.is_some_and(|file| file.plan(Some(plan)).is_some()));
     let choice = |value| Choice { value, from_call: true };
@@ -201,13 +209,12 @@ pub async fn pointing_to_tests(
     let applies =
         job.operation == Operation::Test && (ran_nothing || is_certain) && !job.stop.is_cancelled();
     if let Some(scheme) = job.context().scheme.filter(|_| applies) {
-        let project = request.project.clone();
-        let explain = move || {
-            let catalog = Catalog::read(&project);
+        let explain = move |request: Request| {
+            let catalog = Catalog::read(&request.project);
             (is_certain || catalog.has_tests(&scheme) == Some(false))
                 .then(|| catalog.untested(Some(&scheme)))
         };
-        spawn_blocking(explain).await?.into_iter().for_each(|hint| job.note(hint.to_string()));
+        request.blocking(explain).await?.into_iter().for_each(|hint| job.note(hint.to_string()));
     }
     result
 }

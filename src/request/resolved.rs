@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::Result;
+
 use crate::model::Project;
 use crate::project::choice::Purpose;
 use crate::session::Backend;
@@ -54,6 +56,15 @@ pub struct Request {
 }
 
 impl Request {
+    /// Runs `work`, which reads the project's files, off the runtime's thread.
+    pub async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Self) -> T + Send + 'static,
+    ) -> Result<T> {
+        let request = self.clone();
+        Ok(tokio::task::spawn_blocking(move || work(request)).await?)
+    }
+
     /// A note for an `error` that quotes a default, since the caller never gave that value.
     pub fn blame_default(&self, error: &str) -> Option<String> {
         let choices = [&self.scheme, &self.plan, &self.destination, &self.configuration];

@@ -25,3 +25,34 @@ fn a_search_of_many_folders_holds_up_no_other_call() {
         assert!(place(wait) < place(search), "`wait` had to wait for {tool}");
     }
 }
+
+/// Compares the CPU time of threads, which does not depend on how busy the machine is.
+#[cfg(target_os = "linux")]
+#[test]
+fn the_servers_thread_takes_no_part_in_a_search_of_200_000_files() {
+    let world = World::new();
+    for folder in 0..200 {
+        let first = world.write(format!("Resources/{folder}/0.txt"), "");
+        for file in 1..1_000 {
+            std::fs::hard_link(&first, first.with_file_name(format!("{file}.txt"))).unwrap();
+        }
+    }
+    // Without tests in the scheme, the folders are searched for a package that has some.
+    let scheme = "Shop.xcodeproj/xcshareddata/xcschemes/Shop.xcscheme";
+    world.write(scheme, world.read(scheme).replace("TestPlanReference", "Removed"));
+
+    for backend in ["xcode", "cli"] {
+        let server = world.serve_with(&["--backend", backend]);
+        let ticks = |path: &str| -> u64 {
+            let stat = std::fs::read_to_string(format!("/proc/{}/{path}", server.pid())).unwrap();
+            let fields = stat.rsplit(") ").next().unwrap().split(' ');
+            fields.skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
+        };
+        let used = || (ticks(&format!("task/{}/stat", server.pid())), ticks("stat"));
+        server.call("status", json!({}));
+        let before = used();
+        server.call("test", json!({})).error().has("Scheme `Shop` has no tests");
+        let (main, all) = (used().0 - before.0, used().1 - before.1);
+        assert!(main * 8 < all, "{backend}: the server's thread used {main} of {all} ticks");
+    }
+}

@@ -1,6 +1,6 @@
 //! A package on this machine, through `swift build` and `swift test`.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -199,12 +199,12 @@ async fn coverage(session: &Session, request: &Request, started: f64) -> Result<
     args.extend(shared_args(request)?);
     let printed = process::stdout_of(command(session, request, &args)?, LIST_DEADLINE).await?;
     let printed = String::from_utf8_lossy(&printed);
-    let export = Path::new(printed.lines().last().unwrap_or_default());
+    let export = PathBuf::from(printed.lines().last().unwrap_or_default());
     ensure!(
-        collect::was_written_since(export, started),
+        collect::was_written_since(&export, started),
         "SwiftPM writes it only when every test passes."
     );
-    swift::read_coverage(export, &request.project.path)
+    request.blocking(move |request| swift::read_coverage(&export, &request.project.path)).await?
 }
 
 fn command(session: &Session, request: &Request, args: &[String]) -> Result<Command> {

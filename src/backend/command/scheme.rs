@@ -1,12 +1,15 @@
 //! Which scheme is meant, and whether it has the plan, configuration and tests asked for.
 
+use std::sync::Arc;
+
 use anyhow::{Result, bail, ensure};
 
 use super::lookup::Lookup;
 use crate::apple::project_files::{self, Scheme};
 use crate::apple::xcodebuild;
+use crate::backend::choosing;
 use crate::model::{Platform, TestName};
-use crate::project::choice::{Purpose, Subject, package_error};
+use crate::project::choice::Purpose;
 use crate::request::Choice;
 use crate::text;
 
@@ -23,7 +26,7 @@ pub async fn choose(
         check(lookup, name).await?;
         return Ok((name.to_owned(), None));
     }
-    let mut decision = catalog.choose(purpose, platform);
+    let mut decision = choosing::decide(catalog, purpose, platform).await;
     let needs_list = match &decision {
         Ok(decision) => decision.scheme().is_some_and(|name| !catalog.has_file(name)),
         Err(_) => catalog.is_partial(),
@@ -34,14 +37,11 @@ pub async fn choose(
             None => lookup.schemes().await?,
         };
         let mut listed = catalog.clone();
-        listed.keep_listed(&names);
-        decision = listed.choose(purpose, platform);
+        Arc::make_mut(&mut listed).keep_listed(&names);
+        decision = choosing::decide(&listed, purpose, platform).await;
     }
     let decision = decision?;
-    match &decision.subject {
-        Subject::Scheme(name) => Ok((name.clone(), decision.note())),
-        Subject::Package(folder) => Err(package_error(folder, &decision.reason)),
-    }
+    Ok((decision.require_scheme()?.to_owned(), decision.note()))
 }
 
 async fn check(lookup: &Lookup<'_>, name: &str) -> Result<()> {
@@ -73,13 +73,13 @@ pub async fn check_plan(lookup: &Lookup<'_>, scheme: &str, plan: &str) -> Result
 
 /// `xcodebuild` can accept an unknown configuration and silently build another.
 pub async fn check_configuration(lookup: &Lookup<'_>, name: &str) -> Result<()> {
-    let known = lookup.own_projects().iter().flat_map(|project| &project.configurations);
+    let known = lookup.catalog.projects.iter().flat_map(|project| &project.configurations);
     let mut known: Vec<String> = known.cloned().collect();
     if known.iter().any(|other| other == name) {
         return Ok(());
     }
     for path in project_files::own_project_paths(&lookup.project.path) {
-        if project_files::read_project(&path).is_none() {
+        if lookup.catalog.projects.iter().all(|project| project.path != path) {
             // If listing fails, go on: the build will report the cause.
             let listed = xcodebuild::configurations(lookup.toolchain, &path).await;
             known.extend(listed.unwrap_or_default());
@@ -121,7 +121,7 @@ pub fn check_tests(
 
 fn schemes_and_plans_with(lookup: &Lookup, target: &String) -> Vec<String> {
     let mut elsewhere = Vec::new();
-    for scheme in lookup.schemes_on_disk() {
+    for scheme in &lookup.schemes_on_disk {
         let plans = scheme.plans.iter().map(|plan| Some(plan.name.as_str()));
         let plans = plans.chain(scheme.plans.is_empty().then_some(None));
         elsewhere.extend(

@@ -3,11 +3,11 @@
 mod active;
 mod build;
 mod bundle;
-mod choosing;
 mod context;
 mod destination;
 mod interruption;
 mod listing;
+mod scheme;
 mod selection;
 mod shared_schemes;
 mod switches;

@@ -182,7 +182,7 @@ impl Catalog {
         self.entries.iter().find(|entry| entry.name == name)
     }
 
-    pub(super) fn targets(&self) -> impl Iterator<Item = &Target> {
+    pub fn targets(&self) -> impl Iterator<Item = &Target> {
         self.projects.iter().flat_map(|project| &project.targets)
     }
 

@@ -1,9 +1,9 @@
 //! What a choice is made for, and its result.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::anyhow;
+use anyhow::{Result, bail};
 
 use crate::model::TestName;
 
@@ -47,18 +47,22 @@ impl Decision {
         }
     }
 
+    /// The scheme, for a call that cannot move to a package by itself.
+    pub fn require_scheme(&self) -> Result<&str> {
+        match &self.subject {
+            Subject::Scheme(name) => Ok(name),
+            Subject::Package(folder) => bail!(
+                "The tests are in the package {}: {}. Name it with `workspaceIdentifier`.",
+                folder.display(),
+                self.reason
+            ),
+        }
+    }
+
     /// A sentence for a report, unless the choice is obvious.
     pub fn note(&self) -> Option<String> {
         let subject =
             self.scheme().map_or("this package".to_owned(), |name| format!("scheme {name}"));
         (!self.is_obvious).then(|| format!("Chose {subject}: {}.", self.reason))
     }
-}
-
-/// For a call that cannot move to the package in `folder` by itself.
-pub fn package_error(folder: &Path, reason: &str) -> anyhow::Error {
-    anyhow!(
-        "The tests are in the package {}: {reason}. Name it with `workspaceIdentifier`.",
-        folder.display()
-    )
 }

@@ -8,7 +8,7 @@ mod testing;
 use crate::model::{Kind, Platform};
 use crate::project::Preparation;
 pub use catalog::Catalog;
-pub use decision::{Decision, Purpose, Subject, package_error, targets_of};
+pub use decision::{Decision, Purpose, Subject, targets_of};
 
 impl Catalog {
     /// `platform` decides between the variants of one product.

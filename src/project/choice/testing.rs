@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 
 use super::catalog::{Catalog, Entry};
-use super::decision::{Decision, MOST_LISTED, Purpose, Subject, package_error};
+use super::decision::{Decision, MOST_LISTED, Purpose, Subject};
 use super::product::Contest;
 use crate::apple::project_files::{self, Manifest, Product};
 use crate::model::{Kind, Platform};
@@ -103,9 +103,7 @@ impl Catalog {
             return Ok(());
         };
         match self.package_instead_of(scheme, targets) {
-            Some(Decision { subject: Subject::Package(folder), reason, .. }) => {
-                Err(package_error(&folder, &reason))
-            }
+            Some(package) => package.require_scheme().map(drop),
             _ if entry.test_targets.is_empty() => Err(self.untested(Some(scheme))),
             _ => Ok(()),
         }

@@ -11,6 +11,7 @@ mod reply;
 mod snapshot;
 mod staleness;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
@@ -30,7 +31,6 @@ use crate::request::{self, Request};
 use crate::session::Backend;
 use crate::text;
 use device::Device;
-use locate::SourceFile;
 use options::Overrides;
 pub use options::{PreviewArgs, PreviewOptions};
 use render::{Cell, NOT_FOUND, PREFERRED_DEVICE, Problem, Renderer, TOOL};
@@ -78,8 +78,9 @@ async fn draw(
     }
     let file = locate::locate(workspace, &given, request.project.folder(), &folders).await?;
     let name = file.navigator_path.rsplit('/').next().unwrap_or_default().to_owned();
-    let code = read_code(&file);
-    let definitions = code.as_deref().map(|code| previews::definitions(&Source::new(code)));
+    let on_disk = file.disk_path.clone();
+    let scanned = tokio::task::spawn_blocking(move || scan(&on_disk?)).await?;
+    let (digest, definitions) = scanned.unzip();
     let indexes = indexes(options, &name, definitions.as_deref(), of_type)?;
     options::check_count(indexes.len() * combinations.len())?;
     let definitions = definitions.unwrap_or_default();
@@ -116,7 +117,7 @@ async fn draw(
         project: request.project.path.clone(),
         name,
         disk_path: file.disk_path,
-        digest: code.map(cache::name_for),
+        digest,
     };
     let shown = tokio::task::spawn_blocking(move || {
         previewed.check(&mut cells, &folder);
@@ -153,9 +154,11 @@ fn check_support(workspace: &Workspace, overrides: &Overrides) -> Result<()> {
     Ok(())
 }
 
-fn read_code(file: &SourceFile) -> Option<String> {
-    let code = file::read_within(file.disk_path.as_ref()?, MAX_SOURCE_BYTES).ok()?;
-    Some(String::from_utf8_lossy(&code).into_owned())
+/// The hash of a file's content, and its previews. It blocks.
+fn scan(path: &Path) -> Option<(String, Vec<Definition>)> {
+    let code = file::read_within(path, MAX_SOURCE_BYTES).ok()?;
+    let code = String::from_utf8_lossy(&code);
+    Some((cache::name_for(&code), previews::definitions(&Source::new(&code))))
 }
 
 /// `of_type` are the previews of the type that the call names, if it names one.

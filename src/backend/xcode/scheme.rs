@@ -1,14 +1,17 @@
 //! Chooses the scheme for a project that xcproof opened, where Xcode would just take the first one.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use serde_json::json;
 
 use super::active::{ToolbarSetting, destinations_or_scheme};
 use super::{Xcode, listing};
+use crate::backend::choosing::decide;
 use crate::bridge::payload::Schemes;
 use crate::bridge::{self, AutomaticSelection};
 use crate::model::Operation;
-use crate::project::choice::{Purpose, Subject, package_error};
+use crate::project::choice::{Catalog, Purpose};
 use crate::request::Choice;
 
 impl Xcode<'_> {
@@ -22,9 +25,10 @@ impl Xcode<'_> {
         let Some(mut automatic) = AutomaticSelection::load(&project).filter(|_| applies) else {
             return Ok(());
         };
-        let mut catalog = self.request.catalog().await?;
+        let mut catalog =
+            Arc::new(self.request.blocking(|request| Catalog::read(&request.project)).await?);
         let (purpose, platform) = (self.request.purpose.clone(), self.request.wanted_platform());
-        let is_settled = catalog.choose(&purpose, platform).is_ok_and(|decision| {
+        let is_settled = decide(&catalog, &purpose, platform).await.is_ok_and(|decision| {
             decision.is_obvious && decision.scheme() == automatic.active_scheme.as_deref()
         });
         if self.request.scheme.is_none() && !is_settled {
@@ -35,29 +39,27 @@ impl Xcode<'_> {
             }
             // The full list gives schemes that share a name only as `App (Kit)`.
             let plain = schemes.schemes.iter().map(|scheme| scheme.name.clone());
-            catalog.keep_listed(&Vec::from_iter(plain.chain(listing::scheme_names(&schemes))));
-            let decision = match catalog.choose(&purpose, platform) {
+            let listed = Vec::from_iter(plain.chain(listing::scheme_names(&schemes)));
+            Arc::make_mut(&mut catalog).keep_listed(&listed);
+            let decision = match decide(&catalog, &purpose, platform).await {
                 // If the files describe none of Xcode's schemes, keep Xcode's choice.
                 Err(_) if !catalog.describes_a_scheme() => return Ok(()),
                 decision => decision?,
             };
-            let name = match &decision.subject {
-                Subject::Scheme(name) => name,
-                Subject::Package(folder) => return Err(package_error(folder, &decision.reason)),
-            };
+            let name = decision.require_scheme()?;
             // The product's scheme stays selected after the job, so that Apple's own tools use it too.
-            let stays_selected = catalog
-                .choose(&Purpose::Build, None)
-                .is_ok_and(|product| product.scheme() == Some(name));
-            if stays_selected && schemes.active_scheme_name.as_ref() != Some(name) {
+            let product = decide(&catalog, &Purpose::Build, None).await;
+            let stays_selected = product.is_ok_and(|product| product.scheme() == Some(name));
+            if stays_selected && schemes.active_scheme_name.as_deref() != Some(name) {
                 let now = ToolbarSetting::Scheme.switch(&self.workspace, name).await?;
-                automatic.active_scheme = Some(name.clone());
+                automatic.active_scheme = Some(name.to_owned());
                 automatic.active_run_destination =
                     now.destination.or(automatic.active_run_destination);
                 automatic.store(&project);
             }
             decision.note().into_iter().for_each(|note| self.job.note(note));
-            self.request.scheme = Some(Choice { value: name.clone(), from_call: !stays_selected });
+            self.request.scheme =
+                Some(Choice { value: name.to_owned(), from_call: !stays_selected });
         }
         let scheme = self
             .request
