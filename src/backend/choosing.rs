@@ -152,7 +152,9 @@ pub async fn aim_as_before(
 
 /// Whether the bridge would serve `request`, in a project that someone else has opened.
 async fn has_someones_scheme(session: &Session, request: &Request) -> bool {
-    if request.backend == Backend::Cli || request.beyond_bridge(true).is_some() {
+    if request.backend == Backend::Cli
+        || request.blocking(|request| request.beyond_bridge(true).is_some()).await.unwrap_or(true)
+    {
         return false;
     }
     let Ok(connection) = session.bridge.connect().await else { return false };

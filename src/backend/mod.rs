@@ -2,7 +2,6 @@
 
 pub mod app;
 pub mod attachments;
-pub mod bridge_fit;
 pub mod choosing;
 pub mod command;
 mod options;

@@ -122,9 +122,9 @@ async fn describe_xcode(session: &Session, request: &Request) -> (Vec<String>, b
         }
         Err(error) => return (vec![error.to_string()], true),
     };
-    let need = request
-        .beyond_bridge(workspace.connection.can_switch())
-        .filter(|_| request.backend == Backend::Auto);
+    let can_switch = workspace.connection.can_switch();
+    let need = request.blocking(move |request| request.beyond_bridge(can_switch)).await;
+    let need = need.unwrap_or_default().filter(|_| request.backend == Backend::Auto);
     let automatic = AutomaticSelection::load(&request.project.path)
         .filter(|_| bridge::is_headless(&workspace.id));
     let is_automatic = automatic

@@ -78,7 +78,7 @@ fn effects(session: &Session) -> Vec<String> {
         Backend::Auto => effects.extend(request.beyond_bridge(true).map(|need| {
             format!("Builds will use xcodebuild, since Xcode's bridge cannot honour {need}.")
         })),
-        Backend::Xcode => request.fit_to_bridge(true),
+        Backend::Xcode => request = request.fit_to_bridge(true),
         Backend::Cli => {}
     }
     [request.notes, effects].concat()

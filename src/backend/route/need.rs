@@ -1,7 +1,7 @@
-//! The parts of a request that Xcode's bridge cannot honour. A default that matches what Xcode does anyway is
-//! fine.
+//! What a call needs that Xcode's bridge may lack. A default that matches what Xcode does anyway needs nothing.
 
 use crate::apple::project_files::{self, Scheme};
+use crate::bridge::Connection;
 use crate::model::{DestinationQuery, Specifier};
 use crate::request::{Choice, Request, is_hardware_udid, is_own};
 
@@ -9,9 +9,15 @@ use crate::request::{Choice, Request, is_hardware_udid, is_own};
 const AUTOMATIC_CONFIGURATION: &str = "Debug";
 const THIS_MAC: &str = "My Mac";
 
-/// A part of a request that can rule out the bridge.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum RequestPart {
+#[derive(Clone, Copy, Debug)]
+pub enum Need {
+    /// A tool's own option that no bridge can honour, worded to follow "needs".
+    Cli(&'static str),
+    Tool(&'static str),
+    Argument {
+        tool: &'static str,
+        argument: &'static str,
+    },
     Configuration,
     ExtraArgs,
     DerivedData,
@@ -24,17 +30,18 @@ enum RequestPart {
     Destination,
 }
 
-const REQUEST_PARTS: [RequestPart; 10] = [
-    RequestPart::Configuration,
-    RequestPart::ExtraArgs,
-    RequestPart::DerivedData,
-    RequestPart::Arch,
-    RequestPart::Xcodebuild,
-    RequestPart::DeviceId,
-    RequestPart::Specifier,
-    RequestPart::Scheme,
-    RequestPart::Plan,
-    RequestPart::Destination,
+/// Those that any request can have.
+const REQUEST_NEEDS: [Need; 10] = [
+    Need::Configuration,
+    Need::ExtraArgs,
+    Need::DerivedData,
+    Need::Arch,
+    Need::Xcodebuild,
+    Need::DeviceId,
+    Need::Specifier,
+    Need::Scheme,
+    Need::Plan,
+    Need::Destination,
 ];
 
 /// A destination in terms that can be matched to Xcode's titles.
@@ -79,14 +86,27 @@ impl Request {
     }
 
     /// What only `xcodebuild` can do for this request, worded to follow "needs".
-    /// `can_switch` is whether the bridge can select a scheme, plan and destination.
+    /// `can_switch` is whether the bridge can select a scheme, plan and destination. It blocks.
     pub fn beyond_bridge(&self, can_switch: bool) -> Option<String> {
-        let part = REQUEST_PARTS.into_iter().find(|&part| self.has(part, can_switch))?;
-        let (own, default) = part.names();
+        self.unmet_need(None, can_switch, None)
+    }
+
+    /// As [`Self::beyond_bridge`], with what the tool needs `besides`. Without a `bridge`, no tool counts as missing.
+    pub(super) fn unmet_need(
+        &self,
+        besides: Option<Need>,
+        can_switch: bool,
+        bridge: Option<&Connection>,
+    ) -> Option<String> {
+        let mut needs = besides.into_iter().chain(REQUEST_NEEDS);
+        let need = needs.find(|&need| self.is_unmet(need, can_switch, bridge))?;
+        let (own, default) = need.names();
         let name =
-            if self.is_from_call(part) { own.to_owned() } else { format!("the default {default}") };
-        Some(match part {
-            RequestPart::Scheme | RequestPart::Plan | RequestPart::Destination => {
+            if self.is_from_call(need) { own.to_owned() } else { format!("the default {default}") };
+        Some(match need {
+            Need::Tool(_) => format!("{name}, which this Xcode lacks"),
+            Need::Argument { .. } => format!("`{name}`, which this Xcode lacks"),
+            Need::Scheme | Need::Plan | Need::Destination => {
                 format!("{name}, which Xcode 26's bridge cannot select")
             }
             _ => name,
@@ -95,26 +115,27 @@ impl Request {
 
     /// For work that must use the bridge: drops each default that it cannot honour, with a note.
     /// Only the call's own arguments can then be [`Self::beyond_bridge`].
-    pub fn fit_to_bridge(&mut self, can_switch: bool) {
+    pub fn fit_to_bridge(mut self, can_switch: bool) -> Self {
         let mut dropped = Vec::new();
         // Go in reverse, so that the scheme is settled before the configuration, which depends on it.
-        for part in REQUEST_PARTS.into_iter().rev() {
-            if !self.has(part, can_switch) || self.is_from_call(part) {
+        for need in REQUEST_NEEDS.into_iter().rev() {
+            if !self.is_unmet(need, can_switch, None) || self.is_from_call(need) {
                 continue;
             }
-            match part {
-                RequestPart::Configuration => self.configuration = None,
-                RequestPart::ExtraArgs => self.extra_args.clear(),
-                RequestPart::DerivedData => self.derived_data = None,
-                RequestPart::Arch => self.arch = None,
-                RequestPart::Xcodebuild => self.prefer_xcodebuild = false,
-                RequestPart::Scheme => self.scheme = None,
-                RequestPart::Plan => self.plan = None,
-                RequestPart::DeviceId | RequestPart::Specifier | RequestPart::Destination => {
+            match need {
+                Need::Configuration => self.configuration = None,
+                Need::ExtraArgs => self.extra_args.clear(),
+                Need::DerivedData => self.derived_data = None,
+                Need::Arch => self.arch = None,
+                Need::Xcodebuild => self.prefer_xcodebuild = false,
+                Need::Scheme => self.scheme = None,
+                Need::Plan => self.plan = None,
+                Need::DeviceId | Need::Specifier | Need::Destination => {
                     (self.destination, self.platform) = (None, None)
                 }
+                Need::Cli(_) | Need::Tool(_) | Need::Argument { .. } => {}
             }
-            dropped.insert(0, part.names().1);
+            dropped.insert(0, need.names().1);
         }
         if !dropped.is_empty() {
             self.notes.push(format!(
@@ -122,30 +143,32 @@ impl Request {
                 dropped.join(", ")
             ));
         }
+        self
     }
 
-    fn has(&self, part: RequestPart, can_switch: bool) -> bool {
+    fn is_unmet(&self, need: Need, can_switch: bool, bridge: Option<&Connection>) -> bool {
         let differs = |choice: &Option<Choice>, is_given: fn(&Self, &str) -> bool| {
             choice.as_ref().is_some_and(|choice| choice.from_call || !is_given(self, &choice.value))
         };
-        match part {
-            RequestPart::Configuration => {
-                differs(&self.configuration, Self::is_schemes_configuration)
+        match need {
+            Need::Cli(_) => true,
+            Need::Tool(tool) => bridge.is_some_and(|bridge| !bridge.tools().offers(tool)),
+            Need::Argument { tool, argument } => {
+                bridge.is_some_and(|bridge| !bridge.tools().accepts(tool, argument))
             }
-            RequestPart::ExtraArgs => !self.extra_args.is_empty(),
-            RequestPart::DerivedData => self.derived_data.is_some(),
-            RequestPart::Arch => {
+            Need::Configuration => differs(&self.configuration, Self::is_schemes_configuration),
+            Need::ExtraArgs => !self.extra_args.is_empty(),
+            Need::DerivedData => self.derived_data.is_some(),
+            Need::Arch => {
                 self.arch.as_deref().is_some_and(|arch| arch != self.native_arch(can_switch))
             }
-            RequestPart::Xcodebuild => self.prefer_xcodebuild,
-            RequestPart::DeviceId => self.is_device_id && self.destination.is_some(),
-            RequestPart::Specifier => self.bridge_destination().is_none(),
-            RequestPart::Scheme | RequestPart::Plan | RequestPart::Destination if can_switch => {
-                false
-            }
-            RequestPart::Scheme => differs(&self.scheme, Self::is_only_scheme),
-            RequestPart::Plan => differs(&self.plan, Self::is_only_plan),
-            RequestPart::Destination => {
+            Need::Xcodebuild => self.prefer_xcodebuild,
+            Need::DeviceId => self.is_device_id && self.destination.is_some(),
+            Need::Specifier => self.bridge_destination().is_none(),
+            Need::Scheme | Need::Plan | Need::Destination if can_switch => false,
+            Need::Scheme => differs(&self.scheme, Self::is_only_scheme),
+            Need::Plan => differs(&self.plan, Self::is_only_plan),
+            Need::Destination => {
                 self.destination.is_some()
                     || self
                         .platform
@@ -155,16 +178,15 @@ impl Request {
         }
     }
 
-    fn is_from_call(&self, part: RequestPart) -> bool {
-        match part {
-            RequestPart::Configuration => is_own(&self.configuration),
-            RequestPart::ExtraArgs => !self.own_extra_args.is_empty(),
-            RequestPart::Scheme => is_own(&self.scheme),
-            RequestPart::Plan => is_own(&self.plan),
-            RequestPart::DeviceId | RequestPart::Specifier | RequestPart::Destination => {
-                is_own(&self.destination)
-            }
-            RequestPart::DerivedData | RequestPart::Arch | RequestPart::Xcodebuild => false,
+    fn is_from_call(&self, need: Need) -> bool {
+        match need {
+            Need::Configuration => is_own(&self.configuration),
+            Need::ExtraArgs => !self.own_extra_args.is_empty(),
+            Need::Scheme => is_own(&self.scheme),
+            Need::Plan => is_own(&self.plan),
+            Need::DeviceId | Need::Specifier | Need::Destination => is_own(&self.destination),
+            Need::DerivedData | Need::Arch | Need::Xcodebuild => false,
+            Need::Cli(_) | Need::Tool(_) | Need::Argument { .. } => true,
         }
     }
 
@@ -244,11 +266,14 @@ impl Request {
     }
 }
 
-impl RequestPart {
+impl Need {
     /// Its name in messages: as a call's argument, and as a default.
     fn names(self) -> (&'static str, &'static str) {
         let same = |name| (name, name);
         match self {
+            Self::Cli(name) | Self::Tool(name) | Self::Argument { argument: name, .. } => {
+                same(name)
+            }
             Self::Configuration => same("`configuration`"),
             Self::ExtraArgs => same("`extraArgs`"),
             Self::DerivedData => same("`derivedDataPath`"),

@@ -1,5 +1,9 @@
 //! Decides once, before anything runs, between Xcode's bridge and the command-line tools.
 
+mod need;
+
+use std::sync::Arc;
+
 use anyhow::{Result, bail};
 
 use super::xcode::Xcode;
@@ -7,28 +11,17 @@ use crate::bridge::{self, Connection, Wait, Workspace};
 use crate::job::Job;
 use crate::request::Request;
 use crate::session::{Backend, Session};
+pub use need::Need;
 
 pub enum Route<'a> {
     Xcode(Box<Xcode<'a>>),
     Cli,
 }
 
-/// What an operation needs beyond its request.
-#[derive(Clone, Copy, Debug)]
-pub enum Need<'a> {
-    /// Something that no bridge can do, worded to follow "needs".
-    Cli(&'a str),
-    Tool(&'a str),
-    Argument {
-        tool: &'a str,
-        argument: &'a str,
-    },
-}
-
 pub async fn choose<'a>(
     session: &'a Session,
     request: &Request,
-    need: Option<Need<'_>>,
+    need: Option<Need>,
     job: &'a Job,
 ) -> Result<Route<'a>> {
     let reason = match request.backend {
@@ -46,9 +39,11 @@ pub async fn choose<'a>(
                 return Ok(Route::Xcode(Box::new(xcode)));
             }
             Ok(Err(need)) => format!("needs {need}"),
-            Err(bridge::Error::Unavailable { reason, .. }) => reason.to_owned(),
-            // Falling back to `xcodebuild` here would bypass the user's approval.
-            Err(error) => return Err(error.into()),
+            Err(error) => match error.downcast_ref() {
+                Some(&bridge::Error::Unavailable { reason, .. }) => reason.to_owned(),
+                // Falling back to `xcodebuild` here would bypass the user's approval.
+                _ => return Err(error),
+            },
         },
     };
     tracing::debug!("job {} uses the command-line tools: {reason}", job.id);
@@ -60,14 +55,14 @@ pub async fn choose<'a>(
 pub async fn bridge_only<'a>(
     session: &'a Session,
     request: &Request,
-    need: Option<Need<'_>>,
+    need: Option<Need>,
     job: &'a Job,
 ) -> Result<Xcode<'a>> {
     job.step("Connecting to Xcode");
     let connection = session.bridge.connect().await?;
-    let mut fitted = request.clone();
-    fitted.fit_to_bridge(connection.can_switch());
-    if let Some(need) = missing_bridge_feature(&fitted, need, Some(&connection)) {
+    let can_switch = connection.can_switch();
+    let fitted = request.blocking(move |request| request.fit_to_bridge(can_switch)).await?;
+    if let Some(need) = missing_bridge_feature(&fitted, need, Some(connection)).await? {
         bail!(
             "Xcode's bridge cannot do this: it needs {need}. Leave that out or, for anything but a preview, pass `backend: \"cli\"`."
         );
@@ -94,41 +89,32 @@ pub async fn workspace(
 async fn automatic(
     session: &Session,
     request: &Request,
-    need: Option<Need<'_>>,
+    need: Option<Need>,
     job: &Job,
-) -> Result<Result<Workspace, String>, bridge::Error> {
+) -> Result<Result<Workspace, String>> {
     // First check what no bridge can do, since starting one might raise a dialog.
-    if let Some(need) = missing_bridge_feature(request, need, None) {
+    if let Some(need) = missing_bridge_feature(request, need, None).await? {
         return Ok(Err(need));
     }
     job.step("Connecting to Xcode");
-    match missing_bridge_feature(request, need, Some(&*session.bridge.connect().await?)) {
+    match missing_bridge_feature(request, need, Some(session.bridge.connect().await?)).await? {
         Some(need) => Ok(Err(need)),
-        None => workspace(session, request, Wait::QuickUnlessBusy).await.map(Ok),
+        None => Ok(Ok(workspace(session, request, Wait::QuickUnlessBusy).await?)),
     }
 }
 
 /// What the request needs and `bridge` lacks. With `None`, only what every bridge lacks.
-fn missing_bridge_feature(
+async fn missing_bridge_feature(
     request: &Request,
-    need: Option<Need<'_>>,
-    bridge: Option<&Connection>,
-) -> Option<String> {
-    let tools = bridge.map(Connection::tools);
-    let missing = match (need, tools) {
-        (Some(Need::Cli(need)), _) => Some(need.to_owned()),
-        (Some(Need::Tool(tool)), Some(tools)) if !tools.offers(tool) => {
-            Some(format!("{tool}, which this Xcode lacks"))
+    need: Option<Need>,
+    bridge: Option<Arc<Connection>>,
+) -> Result<Option<String>> {
+    let find = move |request: Request| match bridge {
+        Some(bridge) => request.unmet_need(need, bridge.can_switch(), Some(&bridge)),
+        None => {
+            let newest = request.unmet_need(need, true, None);
+            newest.filter(|_| request.unmet_need(need, false, None).is_some())
         }
-        (Some(Need::Argument { tool, argument }), Some(tools))
-            if !tools.accepts(tool, argument) =>
-        {
-            Some(format!("`{argument}`, which this Xcode lacks"))
-        }
-        _ => None,
     };
-    missing.or_else(|| match bridge {
-        Some(bridge) => request.beyond_bridge(bridge.can_switch()),
-        None => request.beyond_bridge(true).filter(|_| request.beyond_bridge(false).is_some()),
-    })
+    request.blocking(find).await
 }
