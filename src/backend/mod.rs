@@ -10,6 +10,7 @@ pub mod route;
 pub mod sharing;
 pub mod simulator;
 pub mod simulator_settings;
+pub mod test_scheme;
 pub mod ui;
 pub mod xcode;
 

@@ -57,8 +57,7 @@ impl<Options: Debug + Send + 'static> ProjectJob<Options> {
             call.blocking(check).await?.into_iter().for_each(|note| job.note(note));
             let local = simulator::with_simulator_of_this_mac(&call.session, &request, &job).await;
             let local = simulator::with_own_simulator(&call.session, local, &job).await?;
-            let found = work(call, local, options, job.clone()).await;
-            let found = choosing::pointing_to_tests(&request, &job, found).await;
+            let found = work(call, local, options, job).await;
             found.or_else(xcode::findings_after_interruption).map_err(|error| {
                 let message = format!("{error:#}");
                 match request.blame_default(&message) {

@@ -15,7 +15,7 @@ use super::variables;
 use crate::backend::planned_run::PlannedRun;
 use crate::backend::route::{self, Need, Route};
 use crate::backend::xcode::{self, NotIndexed};
-use crate::backend::{TestOptions, attachments, choosing, command};
+use crate::backend::{TestOptions, attachments, command, test_scheme};
 use crate::history;
 use crate::job::Job;
 use crate::model::{Expectation, Findings, JobContext, Operation, project_folder};
@@ -118,9 +118,9 @@ pub async fn call(call: ToolCall, args: TestArgs) -> Result<Reply> {
         Ok((PlannedRun::new(test_names::resolver(&project, wanted), options), context))
     };
     let (planned, last_context) = call.blocking(plan).await?;
-    choosing::aim_as_before(&call.session, &mut request, last_context).await?;
+    test_scheme::reuse_earlier(&call.session, &mut request, last_context).await?;
     let named = planned.named_tests();
-    choosing::aim_at_tests(&call.session, &mut request, &named).await?;
+    test_scheme::choose_for_tests(&call.session, &mut request, &named).await?;
     request.fit_to_tests(&named, args.coverage);
     let (operation, scope) = (Operation::Test, SourceScope::ProductAndTests);
     ProjectJob { operation, scope, request, options: planned }.start(call, test)
@@ -139,7 +139,9 @@ async fn test(
     let untargeted_note = runs_whole_targets.then(|| {
         tokio::task::spawn_blocking(move || test_names::note_on_files_in_no_target(&project))
     });
-    let mut findings = run(&call.session, request, &mut planned, &job).await?;
+    let result = run(&call.session, request.clone(), &mut planned, &job).await;
+    test_scheme::note_where_tests_are(&request, &job, &result).await?;
+    let mut findings = result?;
     if repeat > 1 && findings.evidence.tests.is_some() && !job.stop.is_cancelled() {
         findings.evidence.require_runs(repeat);
         findings.attachments.summary.get_or_insert_with(|| format!("repeated {repeat} times"));

@@ -17,7 +17,7 @@ use crate::evidence::collect;
 use crate::job::Job;
 use crate::model::{Coverage, Findings, Kind, Operation, SwiftInvocation, TestName};
 use crate::os::{clock, process};
-use crate::request::{Choice, Request};
+use crate::request::{Choice, Request, is_own};
 use crate::session::Session;
 
 /// Listing tests builds them first.
@@ -29,12 +29,10 @@ pub async fn is_enough(session: &Session, request: &Request) -> bool {
 
 /// Whether `swift` can do what the request asks. Devices, schemes and plans take `xcodebuild`.
 pub fn can_honour(request: &Request) -> bool {
-    let is_called_for =
-        |choice: &Option<Choice>| choice.as_ref().is_some_and(|choice| choice.from_call);
     request.project.kind == Kind::Package
         && destination::is_this_mac(request)
-        && !is_called_for(&request.scheme)
-        && !is_called_for(&request.plan)
+        && !is_own(&request.scheme)
+        && !is_own(&request.plan)
         && !are_for_xcodebuild(&request.own_extra_args)
 }
 
@@ -48,9 +46,9 @@ async fn needs_simulator(session: &Session, request: &Request) -> bool {
     {
         return false;
     }
-    let folder = request.project.path.clone();
-    let read = move || Manifest::read_with_imports(&folder)?.simulated_platform();
-    let platform = tokio::task::spawn_blocking(read).await.unwrap_or_default();
+    let read =
+        |request: Request| Manifest::read_with_imports(&request.project.path)?.simulated_platform();
+    let platform = request.blocking(read).await.unwrap_or_default();
     platform.is_some_and(|platform| request.on_simulator(platform).is_some())
 }
 
