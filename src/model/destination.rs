@@ -79,8 +79,9 @@ pub fn device_title(name: &str, os: Option<&str>) -> String {
     os.map_or(name.to_owned(), |os| format!("{name} ({os})"))
 }
 
-/// Splits `iPhone 17 (27.0)` into its name and version. `iPad (A16)` has no version.
+/// The name and version in `iPhone 17 (27.0)` or `iPhone 17 (27.0, UDID)`. `iPad (A16)` has no version.
 pub fn split_title(title: &str) -> Option<(&str, &str)> {
-    let parts = title.strip_suffix(')')?.rsplit_once(" (");
-    parts.filter(|(_, os)| os.chars().all(|c| c.is_ascii_digit() || c == '.'))
+    let (name, detail) = title.strip_suffix(')')?.rsplit_once(" (")?;
+    let os = detail.split(',').next()?;
+    os.chars().all(|c| c.is_ascii_digit() || c == '.').then_some((name, os))
 }

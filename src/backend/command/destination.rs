@@ -10,7 +10,7 @@ use crate::apple::devicectl::{self, PhysicalDevice};
 use crate::apple::project_files::Target;
 use crate::apple::simctl::{self, Device, NoSuchDevice};
 use crate::apple::xcodebuild::Listed;
-use crate::model::{DestinationQuery, OsVersion, Platform, Specifier, split_title};
+use crate::model::{DestinationQuery, OsVersion, Platform, Specifier, device_title, split_title};
 use crate::request::Request;
 use crate::text;
 
@@ -70,7 +70,7 @@ pub async fn choose(
             let platform = platform.filter(|_| !wanted.from_call);
             match placeholder(name) {
                 Some(placeholder) => Ok(placeholder),
-                None => named(lookup, scheme, name, platform, request, action).await,
+                None => find_by_name(lookup, scheme, name, platform, request, action).await,
             }
         }
         _ => default_destination(lookup, scheme, action, platform).await,
@@ -101,7 +101,7 @@ fn placeholder(name: &str) -> Option<Destination> {
 
 /// Finds `wanted` among the simulators, then among the scheme's destinations. If both look-ups fail, the name
 /// is left for `xcodebuild` to find.
-async fn named(
+async fn find_by_name(
     lookup: &Lookup<'_>,
     scheme: &str,
     wanted: &str,
@@ -307,11 +307,12 @@ fn fits(target: &Target, device: &Device) -> bool {
 
 /// The destination's title as Xcode's toolbar shows it.
 fn title(listed: &Listed) -> String {
-    let variant = listed.variant.as_ref().map(|variant| variant.replace("[iPad,iPhone]", "iPad"));
-    match variant.as_ref().or(listed.os.as_ref()) {
-        Some(detail) => format!("{} ({detail})", listed.name),
-        None => listed.name.clone(),
-    }
+    device_title(&listed.name, variant(listed).as_deref().or(listed.os.as_deref()))
+}
+
+/// The listed `Designed for [iPad,iPhone]` is no valid value, as it holds a comma.
+fn variant(listed: &Listed) -> Option<String> {
+    Some(listed.variant.as_ref()?.replace("[iPad,iPhone]", "iPad"))
 }
 
 impl Destination {
@@ -374,13 +375,7 @@ impl Destination {
             Some(id) => format!("platform={platform},id={id}"),
             None => format!("generic/platform={platform}"),
         };
-        // The listed `Designed for [iPad,iPhone]` is no valid value, as it holds a comma.
-        specifier.extend(
-            listed
-                .variant
-                .iter()
-                .map(|variant| format!(",variant={}", variant.replace("[iPad,iPhone]", "iPad"))),
-        );
+        specifier.extend(variant(listed).map(|variant| format!(",variant={variant}")));
         let is_this_mac = platform == MAC && listed.id.is_some();
         Self {
             place: if is_this_mac { DestinationKind::Mac } else { DestinationKind::Elsewhere },

@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::Xcode;
 use crate::apple::simctl::{self, Device};
 use crate::bridge::payload::{Destinations, RunDestination};
-use crate::model::{OsVersion, Platform};
+use crate::model::{OsVersion, Platform, split_title};
 use crate::{bridge, text};
 
 impl Xcode<'_> {
@@ -81,7 +81,7 @@ impl Xcode<'_> {
     async fn titles_for(
         &self,
         wanted: &str,
-        newest: bool,
+        is_latest_os: bool,
         listed: &Destinations,
     ) -> Result<Vec<String>> {
         let is_udid =
@@ -108,9 +108,9 @@ impl Xcode<'_> {
             Some(&each.display_title) == listed.active_destination_display_title.as_ref()
         };
         let settled = match matches.as_slice() {
-            [only] => Some(only),
-            several if newest => several.iter().rev().max_by_key(|each| version(each)),
-            several => several.iter().find(is_active),
+            [only] => Some(*only),
+            several if is_latest_os => newest(several),
+            several => several.iter().find(is_active).copied(),
         };
         if let Some(destination) = settled {
             return eligible(destination);
@@ -139,11 +139,7 @@ impl Xcode<'_> {
                     device.title()
                 )
             }
-            (_, _) if !matches.is_empty() => matches
-                .iter()
-                .rev()
-                .max_by_key(|each| version(each))
-                .map_or(Ok(Vec::new()), |newest| eligible(newest)),
+            _ if !matches.is_empty() => newest(&matches).map_or(Ok(Vec::new()), eligible),
             // Xcode adds the version, then the UDID, to a title only when needed to make it unique.
             (Some(device), _) if listed.truncated => {
                 let is_unique = devices
@@ -183,13 +179,8 @@ fn all_titles(listed: &Destinations) -> Vec<&str> {
 /// unchanged.
 fn device_name(destination: &RunDestination) -> &str {
     let title = destination.display_title.as_str();
-    let is_suffix = |suffix: &str| {
-        suffix
-            .split([',', ')'])
-            .next()
-            .is_some_and(|os| Some(os) == destination.os_version.as_deref())
-    };
-    title.rsplit_once(" (").filter(|(_, suffix)| is_suffix(suffix)).map_or(title, |(name, _)| name)
+    let split = split_title(title).filter(|&(_, os)| Some(os) == destination.os_version.as_deref());
+    split.map_or(title, |(name, _)| name)
 }
 
 fn is_device(destination: &RunDestination, device: &Device) -> bool {
@@ -210,6 +201,10 @@ fn is_on(destination: &RunDestination, platform: &str) -> bool {
     own.is_some()
         && own == Platform::named(platform)
         && (destination.is_simulator || !platform.to_lowercase().ends_with("simulator"))
+}
+
+fn newest<'a>(destinations: &[&'a RunDestination]) -> Option<&'a RunDestination> {
+    destinations.iter().rev().copied().max_by_key(|each| version(each))
 }
 
 fn version(destination: &RunDestination) -> Option<OsVersion> {

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::split_title;
+
 /// Xcode's `renderedDestination`, which is also the form of `preferredRenderDestination`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -17,7 +19,7 @@ pub struct Device {
 impl Device {
     /// The device that a title appears to name. `None` for a renamed simulator, whose model is unknown.
     pub fn from_title(title: &str) -> Option<Self> {
-        let (name, version) = split_title(title);
+        let (name, version) = name_and_version(title);
         ["iPhone ", "iPad ", "Apple "].iter().any(|start| name.starts_with(start)).then(|| Self {
             identifier: None,
             device_model_name: Some(name.to_owned()),
@@ -38,7 +40,7 @@ impl Device {
 
     /// Whether a destination's title names this device. The user may have added a suffix after the model.
     pub fn is_titled(&self, title: &str) -> bool {
-        let (name, version) = split_title(title);
+        let (name, version) = name_and_version(title);
         let Some(model) = &self.device_model_name else {
             return false;
         };
@@ -56,15 +58,10 @@ impl Device {
     }
 }
 
-/// The name and OS version in `iPad (A16) (27.0)` or `iPhone 17 (27.0, UDID)`.
-fn split_title(title: &str) -> (&str, Option<&str>) {
-    let split = title.rsplit_once(" (").and_then(|(name, suffix)| {
-        let version = suffix.split([',', ')']).next()?;
-        let is_version =
-            version.contains('.') && version.chars().all(|c| c.is_ascii_digit() || c == '.');
-        is_version.then_some((name, Some(version)))
-    });
-    split.unwrap_or((title, None))
+/// A year, as in `iPhone SE (2020)`, is part of the name.
+fn name_and_version(title: &str) -> (&str, Option<&str>) {
+    let split = split_title(title).filter(|(_, version)| version.contains('.'));
+    split.map_or((title, None), |(name, version)| (name, Some(version)))
 }
 
 #[cfg(test)]
