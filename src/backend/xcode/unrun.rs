@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::listing::{self, ListedTest};
 use crate::bridge::payload::{TestList, TestResults};
-use crate::model::{TestCase, TestName, TestRun, TestStatus, bare};
+use crate::model::{TestCase, TestName, TestRun, TestStatus, UnmetRequests, as_module, bare};
 
 /// A test's target as a module name, and its identifier without `()`. Sources differ in both.
 type Key = (String, String);
@@ -19,8 +19,9 @@ pub fn account_for(
 ) {
     let plan = Plan::new(list, run);
     let named: HashSet<Key> = run.cases.iter().map(key).collect();
-    let is_selected =
-        |case: &TestCase| selected.is_empty() || selected.iter().any(|test| test.covers(case));
+    let mut requests = UnmetRequests::default();
+    requests.add(selected);
+    let is_selected = |case: &TestCase| selected.is_empty() || requests.covers(case);
     let mut absent: Vec<TestCase> = plan.tests.iter().map(|test| test.case.clone()).collect();
     absent.retain(|case| !named.contains(&key(case)) && is_selected(case));
     match results {
@@ -121,6 +122,5 @@ impl Plan {
 
 fn key(case: &TestCase) -> Key {
     let target = case.target.as_deref().unwrap_or_default();
-    let identifier = bare(&case.identifier);
-    (target.replace(|c: char| !c.is_alphanumeric(), "_"), identifier.to_owned())
+    (as_module(target).collect(), bare(&case.identifier).to_owned())
 }
