@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::Xcode;
 use super::active::PlanUse;
+use crate::bridge;
 use crate::bridge::payload::{self, Build, BuildLog, NavigatorIssues};
-use crate::bridge::{self};
 use crate::model::{Evidence, Findings, Outcome};
 use crate::os::file;
 use crate::{log, text};

@@ -17,7 +17,7 @@ const ROUNDING: f64 = 0.002;
 const FILE_CLOCK_TICK: f64 = 0.01;
 const CLOCK_SLACK: f64 = 2.0;
 
-pub struct Search<'a> {
+pub struct BundleSearch<'a> {
     pub project: &'a Path,
     /// The copy that Xcode 27 names. It can be unfinished or absent, but its original has the same name.
     pub exported: Option<&'a Path>,
@@ -28,7 +28,7 @@ pub struct Search<'a> {
     pub is_expected: bool,
 }
 
-impl Search<'_> {
+impl BundleSearch<'_> {
     /// The error is the doubt to report.
     pub async fn read(&self, toolchain: &Toolchain) -> Result<(PathBuf, TestBundle), String> {
         let exported = self.exported.filter(|path| xcresult::is_finished(path));

@@ -8,10 +8,11 @@ mod destination;
 mod interruption;
 mod listing;
 mod scheme;
-mod selection;
+mod selected_tests;
 mod shared_schemes;
 mod switches;
 mod test;
+mod test_results;
 mod unrun;
 
 use serde::de::DeserializeOwned;
@@ -25,7 +26,7 @@ use crate::session::Session;
 pub use active::{Active, PlanUse};
 pub use interruption::findings_after_interruption;
 pub use listing::list;
-pub use selection::is_parameterised;
+pub use selected_tests::is_parameterised;
 pub use switches::restore_after_killed_job;
 pub use test::NotIndexed;
 

@@ -8,14 +8,14 @@ use super::listing::ListedTest;
 use crate::model::TestName;
 
 #[derive(Default)]
-pub struct Selection {
+pub struct SelectedTests {
     /// Empty for every test of the plan.
     pub tests: Vec<TestName>,
     /// The parameterised tests whose suites are selected in their place.
     pub widened: Vec<TestName>,
 }
 
-impl Selection {
+impl SelectedTests {
     pub fn new(requested: &[TestName], listed: &[ListedTest]) -> Result<Self> {
         let requested =
             Vec::from_iter(requested.iter().flat_map(|wanted| split_target(wanted, listed)));
