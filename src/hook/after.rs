@@ -8,7 +8,7 @@ use std::process::ExitStatus;
 use serde_json::{Value, json};
 
 use super::build::{Build, SILENT_PROGRAMS, View};
-use super::event::{Event, HookArgs, MAX_EVENT_BYTES};
+use super::event::{Event, EventName, HookArgs, MAX_EVENT_BYTES};
 use super::{other_steps, pending};
 use crate::apple::xcresult;
 use crate::backend::command;
@@ -19,7 +19,7 @@ use crate::history::Recorder;
 use crate::job;
 use crate::log::{self, Parsed};
 use crate::model::{Doubt, Evidence, Findings, JobContext, Operation, Outcome, TestStatus};
-use crate::os::clock;
+use crate::os::{clock, file, runtime};
 use crate::report::render::{self, Reader};
 use crate::report::{Report, Verdict};
 use crate::session::Session;
@@ -49,7 +49,7 @@ pub fn reply(event: &Event, build: &Build, session: &Session, args: &HookArgs) -
         let folder = event.folder_of(build)?;
         Some((pending::begin(build, &folder)?, folder, EarlierResults::default()))
     })?;
-    let has_succeeded = event.hook_event_name == "PostToolUse";
+    let has_succeeded = event.hook_event_name == Some(EventName::PostToolUse);
     let began = clock::now() - event.duration_ms.unwrap_or(0.0) / 1000.0;
     let started = recorder.entry().started.min(began);
     let old_files = other_steps::old_files(build, &folder, started);
@@ -99,8 +99,8 @@ pub fn reply(event: &Event, build: &Build, session: &Session, args: &HookArgs) -
         recorder.discard();
         return None;
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let mut findings = runtime.ok()?.block_on(run.findings(session, &recorder, log));
+    let mut findings =
+        runtime::block_on(async { Ok(run.findings(session, &recorder, log).await) }).ok()?;
     findings.expectation = exec::expectation(session, &build.call, &run.folder);
     findings.evidence.cancellation = cancellation;
     findings.attachments.seconds = event.duration_ms.map(|milliseconds| milliseconds / 1000.0);
@@ -335,10 +335,9 @@ fn output(event: &Event) -> Option<(Vec<u8>, Vec<u8>)> {
         return Some((error.clone().into_bytes(), Vec::new()));
     }
     let response = event.tool_response.as_ref()?;
-    let persisted = response.persisted_output_path.iter().find(|path| path.is_file());
-    let persisted = persisted.and_then(|path| {
+    let persisted = response.persisted_output_path.as_ref().and_then(|path| {
         let mut bytes = Vec::new();
-        let mut file = std::fs::File::open(path).ok()?.take(MAX_EVENT_BYTES);
+        let mut file = file::open(path).ok()?.take(MAX_EVENT_BYTES);
         file.read_to_end(&mut bytes).ok().map(|_| bytes)
     });
     let stdout = persisted.unwrap_or_else(|| response.stdout.clone().unwrap_or_default().into());

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::shell::{self, Certainty, Separator, Step, Word};
-use crate::evidence::call::CommandLine;
+use crate::evidence::call::{CommandLine, file_name};
 use crate::model::Operation;
 
 const BUNDLE_FLAG: &str = "-resultBundlePath";
@@ -268,8 +268,7 @@ fn is_silent(step: &Step) -> bool {
 }
 
 fn program_name(words: &[Word]) -> &str {
-    let program = words.first().map_or("", |word| &word.text);
-    program.rsplit('/').next().unwrap_or(program)
+    words.first().map_or("", |word| file_name(&word.text))
 }
 
 fn texts(words: &[Word]) -> Vec<String> {

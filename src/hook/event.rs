@@ -3,10 +3,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::build::Build;
+
+pub const MAX_EVENT_BYTES: u64 = 256 << 20;
+/// Claude Code's limit for a command that names none.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// What Bash returned, after a command that exited 0 or was moved to the background.
 #[derive(Debug, Default, Deserialize)]
@@ -20,8 +24,6 @@ pub struct Response {
     pub background_task_id: Option<Value>,
 }
 
-pub const MAX_EVENT_BYTES: u64 = 256 << 20;
-
 #[derive(Debug, clap::Args)]
 pub struct HookArgs {
     /// Never add -resultBundlePath to a command
@@ -32,10 +34,17 @@ pub struct HookArgs {
     pub no_condense: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub enum EventName {
+    PreToolUse,
+    PostToolUse,
+    PostToolUseFailure,
+}
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Event {
-    pub hook_event_name: String,
+    pub hook_event_name: Option<EventName>,
     pub tool_name: String,
     /// Kept whole, because a rewrite must send back the fields that we do not know.
     pub tool_input: Map<String, Value>,
@@ -74,6 +83,3 @@ impl Event {
         milliseconds.map_or(DEFAULT_TIMEOUT, Duration::from_millis)
     }
 }
-
-/// Claude Code's limit for a command that names none.
-pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::session::{Session, Settings};
 pub use event::HookArgs;
-use event::{Event, MAX_EVENT_BYTES};
+use event::{Event, EventName, MAX_EVENT_BYTES};
 
 /// Answers one event. The caller exits with 0 whatever happens, and has started no async runtime.
 pub fn run(settings: Settings, args: HookArgs) {
@@ -33,18 +33,17 @@ fn reply(settings: Settings, args: &HookArgs) -> Option<Value> {
     if event.tool_name != "Bash" {
         return None;
     }
-    match event.hook_event_name.as_str() {
-        "PreToolUse" => {
+    match event.hook_event_name? {
+        EventName::PreToolUse => {
             pending::close_earlier(&event);
             before(&event, args)
         }
-        "PostToolUse" | "PostToolUseFailure" => {
+        EventName::PostToolUse | EventName::PostToolUseFailure => {
             let build = event.build()?;
             // Do not open the server's trace file: the hook never starts a bridge.
             let session = Session::new(Settings { trace: None, ..settings }).ok()?;
             after::reply(&event, &build, &session, args)
         }
-        _ => None,
     }
 }
 

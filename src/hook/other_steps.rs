@@ -1,23 +1,21 @@
 //! Tells what a command's other steps printed from the build's own output.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
 
 use regex::bytes::Regex;
 
 use super::build::{Build, View};
 use crate::evidence::call::CommandLine;
 use crate::model::{Evidence, Operation};
-use crate::os::file;
+use crate::os::{clock, file};
 
 const SWIFT_SUCCESS: &str = "Build complete!";
 
 /// The files that other steps name, and so may print, if they were written before the command `started`.
 pub fn old_files(build: &Build, folder: &Path, started: f64) -> Vec<Vec<u8>> {
     let old = |path: PathBuf| {
-        let modified = path.metadata().ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;
-        (modified.as_secs_f64() < started).then(|| file::read(path).ok())?
+        (clock::unix_seconds(file::modified(&path)?) < started).then(|| file::read(path).ok())?
     };
     build.other_arguments.iter().filter_map(|word| old(folder.join(word))).collect()
 }
@@ -33,10 +31,11 @@ pub fn without_echoes(build: &Build, old_files: &[Vec<u8>], output: &[u8]) -> Ve
             && (line.starts_with(SWIFT_SUCCESS.as_bytes()) || line.ends_with(b"SUCCEEDED **"))
     });
     let echoes = build.echoes.iter().map(String::as_bytes);
-    let mut echoes = Vec::from_iter(echoes.chain(old_successes));
+    let mut to_drop = HashMap::<&[u8], usize>::new();
+    echoes.chain(old_successes).for_each(|line| *to_drop.entry(line).or_default() += 1);
     let lines = output.split_inclusive(|&byte| byte == b'\n').filter(|line| {
-        let echo = echoes.iter().position(|&echo| echo == line.trim_ascii());
-        echo.map(|index| echoes.swap_remove(index)).is_none()
+        let left = to_drop.get_mut(line.trim_ascii()).filter(|left| **left > 0);
+        left.map(|left| *left -= 1).is_none()
     });
     Vec::from_iter(lines).concat()
 }
