@@ -16,6 +16,10 @@ pub fn home() -> Option<PathBuf> {
     std::env::home_dir()
 }
 
+pub fn canonical_home() -> Option<PathBuf> {
+    home()?.canonicalize().ok()
+}
+
 /// Expands a leading `~`, which no shell does for an argument that comes from an agent or a config.
 pub fn expand_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), home()) {

@@ -43,7 +43,7 @@ impl Project {
         }
         // Every forwarded call comes through here, and most find their project without these.
         let checkout = LazyCell::new(|| checkout_root(folder));
-        let home = LazyCell::new(|| cache::home().and_then(|home| home.canonicalize().ok()));
+        let home = LazyCell::new(cache::canonical_home);
         let is_too_wide = |folder: &Path| {
             folder.parent().is_none() || home.as_ref().is_some_and(|home| home.starts_with(folder))
         };

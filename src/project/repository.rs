@@ -2,11 +2,16 @@
 
 use std::path::Path;
 
-use crate::os::file;
+use crate::os::{cache, file};
 
 /// The top of the repository or worktree that holds `path`.
 pub fn checkout_root(path: &Path) -> Option<&Path> {
     path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
+/// As [`checkout_root`], ignoring a repository of dotfiles in the home folder.
+pub fn project_checkout(path: &Path) -> Option<&Path> {
+    checkout_root(path).filter(|&root| Some(root) != cache::canonical_home().as_deref())
 }
 
 /// Whether the repository of `checkout` has other checkouts, which an agent may have moved to.

@@ -11,9 +11,9 @@ use super::paths::PathMap;
 use super::protocol::Greeting;
 use super::snapshot::Snapshots;
 use super::sync::Mirrors;
-use crate::os::{cache, file};
+use crate::os::file;
 use crate::project::checkout::{CHECKOUT_KEY, CallerCheckout, Checkout, FOLDERS_KEY};
-use crate::project::{NoProject, checkout_root, defaults, has_linked_worktrees};
+use crate::project::{NoProject, defaults, has_linked_worktrees, project_checkout};
 use crate::request;
 use crate::session::Session;
 use crate::tools::{ToolCall, project_job, table};
@@ -91,12 +91,12 @@ pub async fn place(
     let folders = call.session.search_folders();
     let starts_job = table::starts_job(tool) && !NEED_NO_COPY.contains(&tool);
     let Some(mirrors) = mirrors else {
-        return Ok(compared(&folders, starts_job).await);
+        return Ok(for_checkout_on_mac(&folders, starts_job).await);
     };
-    let found = call.blocking(move |session| Ok(subject(session, named))).await?;
+    let found = call.blocking(move |session| Ok(find_subject(session, named))).await?;
     let (root, project, is_inferred) = match found {
         Subject::Checkout { root, project, is_inferred } => (root, project, is_inferred),
-        Subject::OnTheMac => return Ok(compared(&folders, starts_job).await),
+        Subject::OnTheMac => return Ok(for_checkout_on_mac(&folders, starts_job).await),
         Subject::OutsideGit { folder, has_project } => {
             let problem = format!(
                 "{} is in no Git checkout, and Git decides which files are copied to {}. Run `git init` there, or give `--project` a path on the Mac.",
@@ -106,7 +106,7 @@ pub async fn place(
             // A command such as `simctl list` needs no project.
             ensure!(!starts_job || tool == "exec" && !has_project, problem);
             let notes = Vec::from_iter(has_project.then_some(problem));
-            return Ok(Placement { notes, ..compared(&[], false).await });
+            return Ok(Placement { notes, ..for_checkout_on_mac(&[], false).await });
         }
     };
     let snapshots = Snapshots::of(&root, includes)?;
@@ -142,11 +142,10 @@ pub fn paths_around(mirrors: &Mirrors, path: &Path) -> Option<PathMap> {
 }
 
 /// For a project that the user keeps on the Mac: a job compares it with the first checkout in `folders`.
-async fn compared(folders: &[PathBuf], starts_job: bool) -> Placement {
+async fn for_checkout_on_mac(folders: &[PathBuf], starts_job: bool) -> Placement {
     let mut placement = Placement::default();
     placement.meta.insert(FOLDERS_KEY.to_owned(), json!([]));
-    let mut checkouts = folders.iter().filter_map(|folder| checkout_root(folder));
-    if starts_job && let Some(root) = checkouts.find(|root| !is_home(root)) {
+    if starts_job && let Some(root) = folders.iter().find_map(|folder| project_checkout(folder)) {
         let described = serde_json::to_value(Checkout::describe(root).await);
         let unreadable =
             |error: serde_json::Error| json!(CallerCheckout::Unreadable(error.to_string()));
@@ -155,7 +154,7 @@ async fn compared(folders: &[PathBuf], starts_job: bool) -> Placement {
     placement
 }
 
-fn subject(session: &Session, named: Option<String>) -> Subject {
+fn find_subject(session: &Session, named: Option<String>) -> Subject {
     let named = named.filter(|named| !project_job::is_xcode_id(session, named));
     let (mut has_project, mut is_inferred) = (true, false);
     let project = named.map(|named| request::absolute_path(session, &named)).or_else(|| {
@@ -185,10 +184,10 @@ fn subject(session: &Session, named: Option<String>) -> Subject {
 /// The checkout that holds `path`. For a submodule it is the outermost one, whose files it may need.
 fn top_checkout(path: &Path) -> Option<PathBuf> {
     let real = path.ancestors().find_map(|above| above.canonicalize().ok())?;
-    let mut root = checkout_root(&real).filter(|root| !is_home(root))?;
+    let mut root = project_checkout(&real)?;
     while root.join(".git").is_file()
         && !is_linked_worktree(root)
-        && let Some(outer) = root.parent().and_then(checkout_root).filter(|it| !is_home(it))
+        && let Some(outer) = root.parent().and_then(project_checkout)
     {
         root = outer;
     }
@@ -204,9 +203,4 @@ fn repository_of(path: &Path) -> Option<PathBuf> {
     }
     let link = file::read_to_string(git).ok()?;
     root.join(link.strip_prefix("gitdir:")?.trim()).join("../..").canonicalize().ok()
-}
-
-/// A repository of dotfiles holds every folder of its user, and is no checkout of an app.
-fn is_home(root: &Path) -> bool {
-    cache::home().and_then(|home| home.canonicalize().ok()).is_some_and(|home| home == root)
 }

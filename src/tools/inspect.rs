@@ -1,6 +1,6 @@
 //! `inspect`: reports on a run that xcproof did not start. It needs none of Apple's tools.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use schemars::JsonSchema;
@@ -12,9 +12,8 @@ use crate::apple::xcresult::native;
 use crate::evidence::{recorded_paths, recording};
 use crate::job::{Access, Job, JobSpec};
 use crate::model::{Findings, Operation, project_folder};
-use crate::os::cache;
-use crate::project::checkout_root;
 use crate::project::defaults::Key;
+use crate::project::project_checkout;
 use crate::request;
 use crate::session::Session;
 
@@ -74,10 +73,14 @@ fn resolve(session: &Session, args: InspectArgs, is_from_shell: bool) -> Result<
     };
     let project = project.ok();
     let root = match &project {
-        Some(project) => Some(own_checkout(project).unwrap_or(project_folder(project)).to_owned()),
-        None => {
-            session.search_folders().iter().find_map(|folder| own_checkout(folder)).map(Into::into)
+        Some(project) => {
+            Some(project_checkout(project).unwrap_or(project_folder(project)).to_owned())
         }
+        None => session
+            .search_folders()
+            .iter()
+            .find_map(|folder| project_checkout(folder))
+            .map(Into::into),
     };
     Ok(Inspection { path, allow_skipped, project, root })
 }
@@ -89,12 +92,6 @@ fn absolute_path(session: &Session, named: &str) -> PathBuf {
         Some(native::enclosing_zip(&zip)?.join(inside))
     });
     inside_zip.unwrap_or_else(|| request::absolute_path(session, named))
-}
-
-/// The checkout that holds `path`, ignoring a dotfiles repository in the home folder.
-fn own_checkout(path: &Path) -> Option<&Path> {
-    let home = cache::home().and_then(|home| home.canonicalize().ok());
-    checkout_root(path).filter(|&root| Some(root) != home.as_deref())
 }
 
 impl Inspection {
