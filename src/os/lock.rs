@@ -19,10 +19,14 @@ pub struct Lock {
 /// Waits for the project's lock. `on_wait` is called once if another job holds it.
 pub async fn lock_project(project: &Path, on_wait: impl FnOnce()) -> Lock {
     let project = project.canonicalize().unwrap_or_else(|_| project.to_owned());
+    wait_for(|| try_lock_project(&project), on_wait).await
+}
+
+/// Unlike [`lock_project`], it does not resolve links in `project`.
+pub fn try_lock_project(project: &Path) -> Option<Lock> {
     // Two files are locked, since either can vanish during a job: a generator such as XcodeGen
     // replaces the project's folder, and macOS purges the cache.
-    let files = || [open_lock_file(&cache::name_for(&project)), File::open(&project)];
-    wait_for(|| try_lock(files()), on_wait).await
+    try_lock([open_lock_file(&cache::name_for(project)), File::open(project)])
 }
 
 /// As [`lock_project`], for anything else. `name`, such as a UDID, is used as a file name.

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::fs::{self, File};
 use std::path::{Component, Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -108,7 +108,7 @@ impl Mirror {
 
     /// Brings the files in line with the newest commit, unless a job is using them.
     pub async fn update_if_idle(&self) -> Result<()> {
-        let Some(_lock) = try_lock(&self.container).await else {
+        let Some(_lock) = lock::try_lock_project(&self.container) else {
             return Ok(());
         };
         let Some(commit) = self.received() else {
@@ -124,7 +124,8 @@ impl Mirror {
 
     /// Forgets the stored objects, which macOS may have purged in part. Build products stay.
     pub async fn forget_objects(&self) -> Result<()> {
-        let _lock = try_lock(&self.container).await.context("a job is using the damaged mirror")?;
+        let _lock =
+            lock::try_lock_project(&self.container).context("a job is using the damaged mirror")?;
         fs_err::remove_dir_all(&self.repository.folder)?;
         Ok(self.repository.create()?)
     }
@@ -242,14 +243,10 @@ pub async fn remove_oldest(parent: &Path) {
     let mut folders = Vec::from_iter(file::entries(parent).filter(|path| path.is_dir()));
     folders.sort_by_cached_key(|folder| Reverse(file::modified(folder)));
     for folder in folders.into_iter().skip(MAX_MIRRORS) {
-        if let Some(_lock) = try_lock(&folder).await {
+        if let Some(_lock) = lock::try_lock_project(&folder) {
             let _ = tokio::task::spawn_blocking(|| fs::remove_dir_all(folder)).await;
         }
     }
-}
-
-async fn try_lock(folder: &Path) -> Option<lock::Lock> {
-    tokio::time::timeout(Duration::ZERO, lock::lock_project(folder, || ())).await.ok()
 }
 
 fn is_below(relative: &str) -> bool {
