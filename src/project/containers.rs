@@ -34,7 +34,7 @@ pub(super) struct Shortlist {
 
 /// The entries of one folder that bear on the search.
 #[derive(Default)]
-struct Listing {
+struct FolderContents {
     projects: Vec<Project>,
     folders: Vec<PathBuf>,
     has_spec: bool,
@@ -44,7 +44,7 @@ struct Listing {
 impl Shortlist {
     /// The best candidates directly in the canonical `folder`, or those that its package gives way to.
     pub fn at(folder: &Path) -> Self {
-        Self::among(folder, &Listing::of(folder)).or_apps_below()
+        Self::among(folder, &FolderContents::of(folder)).or_apps_below()
     }
 
     pub fn below(top: &Path) -> Self {
@@ -69,15 +69,15 @@ impl Shortlist {
         all
     }
 
-    fn among(folder: &Path, listing: &Listing) -> Self {
-        if listing.projects.iter().all(|project| project.kind == Kind::Package)
-            && let Some(candidate) = ungenerated(folder, listing)
+    fn among(folder: &Path, contents: &FolderContents) -> Self {
+        if contents.projects.iter().all(|project| project.kind == Kind::Package)
+            && let Some(candidate) = ungenerated(folder, contents)
         {
             return Self { candidates: vec![candidate], reason: None };
         }
-        let candidates = listing.projects.iter().cloned().map(Candidate::Ready).collect();
+        let candidates = contents.projects.iter().cloned().map(Candidate::Ready).collect();
         let mut found = Self { candidates, reason: None };
-        found.prefer(|each| !is_hollow_workspace(each), None);
+        found.prefer(|each| !has_only_missing_projects(each), None);
         found.prefer(
             |each| !is_auxiliary(each.path(), folder),
             Some("the others hold only examples or tests"),
@@ -202,17 +202,17 @@ impl Candidate {
     }
 }
 
-impl Listing {
+impl FolderContents {
     fn of(folder: &Path) -> Self {
-        let mut listing = Self::default();
+        let mut contents = Self::default();
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             let name = entry.file_name();
             let name = name.to_string_lossy();
             let is_folder = || entry.file_type().is_ok_and(|kind| kind.is_dir());
-            listing.has_spec |= project_files::is_spec_name(&name);
-            listing.has_node_package |= name == "package.json";
+            contents.has_spec |= project_files::is_spec_name(&name);
+            contents.has_node_package |= name == "package.json";
             if name == "Package.swift" {
-                listing.projects.push(Project { path: folder.to_owned(), kind: Kind::Package });
+                contents.projects.push(Project { path: folder.to_owned(), kind: Kind::Package });
             } else if name.starts_with('.') {
                 continue;
             } else if let Some(kind) = Kind::of_bundle(Path::new(&*name)) {
@@ -220,15 +220,15 @@ impl Listing {
                 let path = entry.path();
                 let project =
                     if is_folder() { Some(Project { path, kind }) } else { Project::bundle(&path) };
-                listing.projects.extend(project.filter(|project| {
+                contents.projects.extend(project.filter(|project| {
                     (kind != Kind::Project || project_files::has_project_file(&project.path))
                         && !project_files::is_dependency(&project.path, folder)
                 }));
             } else if is_folder() && !SKIPPED.split(' ').any(|skipped| skipped == name) {
-                listing.folders.push(entry.path());
+                contents.folders.push(entry.path());
             }
         }
-        listing
+        contents
     }
 
     /// The folders that can hold another project of the same checkout.
@@ -243,22 +243,27 @@ impl Listing {
 }
 
 /// Calls `visit` on the folders below `top`, and enters those for which it returns true.
-fn walk(top: &Path, mut visit: impl FnMut(&Path, &Listing) -> bool) {
-    let mut level = Vec::from_iter(Listing::of(top).into_inner_folders());
+fn walk(top: &Path, mut visit: impl FnMut(&Path, &FolderContents) -> bool) {
+    let mut level = Vec::from_iter(FolderContents::of(top).into_inner_folders());
     for depth in 0..=MAX_DEPTH {
         // Capacitor keeps its project one level below the place where other frameworks do.
         level.retain(|folder| depth < MAX_DEPTH || folder.ends_with("ios/App"));
-        let enter =
-            |folder: PathBuf| Some(Listing::of(&folder)).filter(|listing| visit(&folder, listing));
-        level = level.into_iter().filter_map(enter).flat_map(Listing::into_inner_folders).collect();
+        let enter = |folder: PathBuf| {
+            Some(FolderContents::of(&folder)).filter(|contents| visit(&folder, contents))
+        };
+        level = level
+            .into_iter()
+            .filter_map(enter)
+            .flat_map(FolderContents::into_inner_folders)
+            .collect();
     }
 }
 
 /// What lies inside a project's folder belongs to that project, and is left out.
 fn shortlists_below(top: &Path) -> Vec<Shortlist> {
     let mut found = Vec::new();
-    walk(top, |folder, listing| {
-        let here = Shortlist::among(folder, listing);
+    walk(top, |folder, contents| {
+        let here = Shortlist::among(folder, contents);
         let is_empty = here.candidates.is_empty();
         found.extend((!is_empty).then_some(here));
         is_empty
@@ -269,9 +274,9 @@ fn shortlists_below(top: &Path) -> Vec<Shortlist> {
 /// The folders of the packages below `top`.
 pub(super) fn packages_below(top: &Path) -> Vec<PathBuf> {
     let mut packages = Vec::new();
-    walk(top, |folder, listing| {
+    walk(top, |folder, contents| {
         packages.extend(
-            listing
+            contents
                 .projects
                 .iter()
                 .any(|each| each.kind == Kind::Package)
@@ -284,23 +289,24 @@ pub(super) fn packages_below(top: &Path) -> Vec<PathBuf> {
 
 /// The workspaces directly in `folder`.
 pub(super) fn workspaces_in(folder: &Path) -> Vec<Project> {
-    let mut projects = Listing::of(folder).projects;
+    let mut projects = FolderContents::of(folder).projects;
     projects.retain(|project| project.kind == Kind::Workspace);
     projects
 }
 
-fn ungenerated(folder: &Path, listing: &Listing) -> Option<Candidate> {
+fn ungenerated(folder: &Path, contents: &FolderContents) -> Option<Candidate> {
     let has_project_below = |is_wanted: &dyn Fn(&Path) -> bool| {
-        let mut projects = listing.folders.iter().flat_map(|inner| Listing::of(inner).projects);
+        let mut projects =
+            contents.folders.iter().flat_map(|inner| FolderContents::of(inner).projects);
         projects.any(|project| project.kind != Kind::Package && is_wanted(&project.path))
     };
     let is_wanted = |spec: &Spec| {
         // A library's spec may describe nothing but its demo.
         let is_demo = !spec.apps.is_empty() && spec.apps.iter().all(|app| names::is_auxiliary(app));
-        (listing.projects.is_empty() || !is_demo)
+        (contents.projects.is_empty() || !is_demo)
             && !has_project_below(&|path| spec.name == Some(names::name_of(path)))
     };
-    let specs = if listing.has_spec { project_files::specs_in(folder) } else { Vec::new() };
+    let specs = if contents.has_spec { project_files::specs_in(folder) } else { Vec::new() };
     if let Some(spec) = specs.into_iter().next().filter(is_wanted) {
         let preparation = Preparation::generate(&spec);
         return Some(Candidate::Ungenerated {
@@ -310,7 +316,7 @@ fn ungenerated(folder: &Path, listing: &Listing) -> Option<Candidate> {
             preparation,
         });
     }
-    let preparation = listing.has_node_package.then(|| Preparation::expo(folder))??;
+    let preparation = contents.has_node_package.then(|| Preparation::expo(folder))??;
     let is_generated = has_project_below(&|path| path.starts_with(folder.join("ios")));
     let path = folder.join("package.json");
     (!is_generated).then_some(Candidate::Ungenerated {
@@ -332,15 +338,15 @@ fn is_flutter_plugin(candidate: &Candidate) -> bool {
 }
 
 /// Whether it holds only projects that have no project file, and that nothing would generate.
-fn is_hollow_workspace(candidate: &Candidate) -> bool {
-    let is_hollow = |member: &PathBuf| {
+fn has_only_missing_projects(candidate: &Candidate) -> bool {
+    let is_missing = |member: &PathBuf| {
         Kind::of_bundle(member) == Some(Kind::Project)
             && !project_files::has_project_file(member)
             && Preparation::of_missing(member).is_none()
     };
     candidate.kind() == Kind::Workspace && {
         let members = project_files::members(candidate.path()).split_off(1);
-        !members.is_empty() && members.iter().all(is_hollow)
+        !members.is_empty() && members.iter().all(is_missing)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::os::{cache, file};
 use crate::text;
 
 /// A search that found nothing, as opposed to one that found too much.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub struct NoProject(PathBuf);
 
 impl Project {
@@ -50,7 +50,7 @@ impl Project {
         for above in folder.ancestors() {
             let found = Shortlist::at(above);
             if !found.candidates.is_empty() {
-                return only(found, above);
+                return single_project(found, above);
             }
             if Some(above) == *checkout || is_too_wide(above) {
                 break;
@@ -61,7 +61,7 @@ impl Project {
         {
             let found = if is_too_wide(top) { Shortlist::default() } else { Shortlist::below(top) };
             if !found.candidates.is_empty() {
-                return only(found, top);
+                return single_project(found, top);
             }
         }
         Err(NoProject(start).into())
@@ -76,7 +76,7 @@ impl Project {
     }
 }
 
-fn only(found: Shortlist, searched: &Path) -> Result<(Project, Option<&'static str>)> {
+fn single_project(found: Shortlist, searched: &Path) -> Result<(Project, Option<&'static str>)> {
     let Shortlist { mut candidates, reason } = found;
     candidates.sort_by(|a, b| a.path().cmp(b.path()));
     candidates.dedup_by(|a, b| a.path() == b.path());
@@ -96,13 +96,13 @@ fn only(found: Shortlist, searched: &Path) -> Result<(Project, Option<&'static s
 impl fmt::Display for NoProject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut paths = file::entries(&self.0);
-        if let Some(hollow) =
+        if let Some(incomplete) =
             paths.find(|path| Kind::of_bundle(path) == Some(Kind::Project) && !path.is_symlink())
         {
             write!(
                 f,
                 "{} has no project.pbxproj, so restore or generate that. ",
-                hollow.display()
+                incomplete.display()
             )?;
         }
         write!(
@@ -112,8 +112,6 @@ impl fmt::Display for NoProject {
         )
     }
 }
-
-impl std::error::Error for NoProject {}
 
 #[cfg(test)]
 mod tests {

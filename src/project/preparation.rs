@@ -1,7 +1,6 @@
 //! What has to be generated or installed before a project can be built. We name the commands and never run them.
 
 use std::collections::HashSet;
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -21,7 +20,8 @@ const NODE_INSTALLERS: [(&str, &str); 4] = [
 ];
 
 /// The error for a project that is not ready.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{cause} {}, and call again.", self.instruction())]
 pub struct Preparation {
     pub cause: String,
     /// Each command with the folder to run it in.
@@ -121,14 +121,6 @@ impl Preparation {
         text
     }
 }
-
-impl fmt::Display for Preparation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}, and call again.", self.cause, self.instruction())
-    }
-}
-
-impl std::error::Error for Preparation {}
 
 struct Podfile {
     folder: PathBuf,

@@ -3,6 +3,7 @@
 mod catalog;
 mod decision;
 mod product;
+mod scheme_info;
 mod testing;
 
 use crate::model::{Kind, Platform};
@@ -20,7 +21,7 @@ impl Catalog {
     ) -> anyhow::Result<Decision> {
         match purpose {
             Purpose::Test(targets) if targets.is_empty() => self.choose_tests(platform),
-            Purpose::Test(targets) => self.choose_holder(targets, platform),
+            Purpose::Test(targets) => self.choose_for_targets(targets, platform),
             Purpose::Build | Purpose::Run => self.choose_product(purpose, platform).decide(),
         }
     }

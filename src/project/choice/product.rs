@@ -2,19 +2,20 @@
 
 use anyhow::{Result, bail};
 
-use super::catalog::{Catalog, Entry, Role};
+use super::catalog::Catalog;
 use super::decision::{Decision, MOST_LISTED, Purpose, Subject};
+use super::scheme_info::{Role, SchemeInfo};
 use crate::apple::project_files::{Manifest, Product};
 use crate::model::{Kind, Platform};
 use crate::os::file;
 use crate::project::names;
 use crate::text;
 
-/// The schemes that are still in the running, and the last thing that told them from others.
+/// The schemes that may still be chosen, and the reason for which others were last dropped.
 #[derive(Clone)]
-pub(super) struct Contest<'a> {
+pub(super) struct Candidates<'a> {
     catalog: &'a Catalog,
-    pub entries: Vec<&'a Entry>,
+    pub entries: Vec<&'a SchemeInfo>,
     pub reason: String,
     pub is_obvious: bool,
 }
@@ -24,13 +25,13 @@ impl Catalog {
         &self,
         purpose: &Purpose,
         platform: Option<Platform>,
-    ) -> Contest<'_> {
-        let mut contest = Contest::new(self, &self.entries, "it is the only one");
-        contest.is_obvious = true;
+    ) -> Candidates<'_> {
+        let mut candidates = Candidates::new(self, &self.entries, "it is the only one");
+        candidates.is_obvious = true;
         if *purpose == Purpose::Run && self.damaged.is_empty() {
-            contest.prefer(|entry| entry.role == Role::App, "it is the only app");
+            candidates.prefer(|entry| entry.role == Role::App, "it is the only app");
         }
-        contest.narrow(purpose, platform)
+        candidates.narrow(purpose, platform)
     }
 
     /// Whether a library with one of these `stems` is offered to others: by a podspec, or by a package that
@@ -54,10 +55,10 @@ impl Catalog {
     }
 }
 
-impl<'a> Contest<'a> {
+impl<'a> Candidates<'a> {
     pub fn new(
         catalog: &'a Catalog,
-        entries: impl IntoIterator<Item = &'a Entry>,
+        entries: impl IntoIterator<Item = &'a SchemeInfo>,
         reason: &str,
     ) -> Self {
         Self {
@@ -69,7 +70,7 @@ impl<'a> Contest<'a> {
     }
 
     pub fn narrow(mut self, purpose: &Purpose, platform: Option<Platform>) -> Self {
-        let has_rival = self
+        let has_several_apps = self
             .entries
             .iter()
             .filter(|entry| entry.role == Role::App || names::is_example(&entry.name))
@@ -84,7 +85,7 @@ impl<'a> Contest<'a> {
         }
         if self.prefer_namesakes() {
             self.prefer_platform(platform);
-            self.is_obvious |= !has_rival
+            self.is_obvious |= !has_several_apps
                 && self.entries.iter().all(|entry| self.catalog.own_names().contains(&entry.name));
         } else if self.catalog.damaged.is_empty() {
             if !self.prefer(|entry| entry.role == Role::App, "it is the only app") {
@@ -113,7 +114,7 @@ impl<'a> Contest<'a> {
     }
 
     /// Keeps the entries that pass, unless none does. Returns whether any did.
-    pub fn prefer(&mut self, passes: impl Fn(&Entry) -> bool, reason: &str) -> bool {
+    pub fn prefer(&mut self, passes: impl Fn(&SchemeInfo) -> bool, reason: &str) -> bool {
         let kept = Vec::from_iter(self.entries.iter().copied().filter(|entry| passes(entry)));
         let has_any = !kept.is_empty();
         if has_any && kept.len() < self.entries.len() {
@@ -144,12 +145,13 @@ impl<'a> Contest<'a> {
 
     fn prefer_whole_package(&mut self, purpose: &Purpose) {
         let own = self.catalog.own_names();
-        let is_fit =
-            |entry: &Entry| !matches!(purpose, Purpose::Test(_)) || entry.has_tests != Some(false);
+        let is_fit = |entry: &SchemeInfo| {
+            !matches!(purpose, Purpose::Test(_)) || entry.has_tests != Some(false)
+        };
         let is_shared =
-            |entry: &Entry| entry.has_file && own.contains(&entry.name) && is_fit(entry);
+            |entry: &SchemeInfo| entry.has_file && own.contains(&entry.name) && is_fit(entry);
         // A dependency's schemes are listed too, and one of those can end in `-Package`.
-        let is_whole = |entry: &Entry| {
+        let is_whole = |entry: &SchemeInfo| {
             entry
                 .name
                 .strip_suffix("-Package")
@@ -165,7 +167,7 @@ impl<'a> Contest<'a> {
         let stems = Vec::from_iter(own.iter().map(|name| names::stem(name)));
         let needs_app = self.entries.iter().any(|entry| entry.role == Role::App)
             && !self.catalog.publishes(&stems);
-        let is_namesake = |entry: &Entry| {
+        let is_namesake = |entry: &SchemeInfo| {
             let may_be_app =
                 entry.role == Role::App || entry.role == Role::Unknown && entry.has_file;
             stems.contains(&names::stem(&entry.name)) && (may_be_app || !needs_app)
@@ -194,7 +196,7 @@ impl<'a> Contest<'a> {
         }
     }
 
-    fn all_share(&self, key: impl Fn(&Entry) -> Option<String>) -> bool {
+    fn all_share(&self, key: impl Fn(&SchemeInfo) -> Option<String>) -> bool {
         let first = self.entries.first().and_then(|entry| key(entry));
         first.is_some() && self.entries.iter().all(|entry| key(entry) == first)
     }

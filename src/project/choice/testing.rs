@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 
-use super::catalog::{Catalog, Entry};
+use super::catalog::Catalog;
 use super::decision::{Decision, MOST_LISTED, Purpose, Subject};
-use super::product::Contest;
+use super::product::Candidates;
+use super::scheme_info::SchemeInfo;
 use crate::apple::project_files::{self, Manifest, Product};
 use crate::model::{Kind, Platform};
 use crate::project::{containers, names};
@@ -35,7 +36,7 @@ impl Catalog {
         let lack = untested
             .map_or("no app has tests".to_owned(), |name| format!("scheme {name} has no tests"));
         let packages = self.tested_packages();
-        let wrapped = packages.iter().find(|package| self.wraps(package));
+        let wrapped = packages.iter().find(|package| self.is_wrapper_of(package));
         let dedicated = self.dedicated_test_scheme(untested, platform, &lack);
         // A scheme that Xcode makes up runs one test target, where `swift` runs them all.
         let is_for_swift =
@@ -54,13 +55,13 @@ impl Catalog {
     }
 
     /// For a call that names tests in these `targets`.
-    pub(super) fn choose_holder(
+    pub(super) fn choose_for_targets(
         &self,
         targets: &[String],
         platform: Option<Platform>,
     ) -> Result<Decision> {
         let holds =
-            |entry: &&Entry| targets.iter().all(|target| entry.test_targets.contains(target));
+            |entry: &&SchemeInfo| targets.iter().all(|target| entry.test_targets.contains(target));
         let product = self.choose_product(&Purpose::Test(targets.to_vec()), platform);
         if let [entry] = product.entries.as_slice()
             && holds(entry)
@@ -73,8 +74,8 @@ impl Catalog {
             package.as_ref().is_some_and(|package| package.simulated_platform().is_none());
         let holders =
             self.entries.iter().filter(holds).filter(|entry| entry.has_file || !is_for_swift);
-        let mut holders =
-            Contest::new(self, holders, &reason).narrow(&Purpose::Test(targets.to_vec()), platform);
+        let mut holders = Candidates::new(self, holders, &reason)
+            .narrow(&Purpose::Test(targets.to_vec()), platform);
         holders.prefer(|entry| targets.contains(&entry.name), &reason);
         holders.reason.clone_from(&reason);
         match (holders.entries.len(), package) {
@@ -120,23 +121,24 @@ impl Catalog {
         product: Option<&str>,
         platform: Option<Platform>,
         reason: &str,
-    ) -> Contest<'_> {
+    ) -> Candidates<'_> {
         let owners = self.own_names().into_iter().chain(product.map(str::to_owned));
         let owners = Vec::from_iter(owners.map(|name| names::stem(&name)).chain([String::new()]));
-        let is_dedicated = |entry: &&Entry| {
+        let is_dedicated = |entry: &&SchemeInfo| {
             let stem = names::stem(&entry.name);
             let mut rests = owners.iter().filter_map(|owner| stem.strip_prefix(owner));
             entry.has_tests == Some(true)
                 && rests.any(|rest| ["tests", "unittests", "testsunit"].contains(&rest))
         };
-        let mut contest = Contest::new(self, self.entries.iter().filter(is_dedicated), reason);
-        contest.prefer_platform(platform.or(product.and_then(|name| self.platform(name))));
-        reason.clone_into(&mut contest.reason);
-        contest
+        let mut candidates =
+            Candidates::new(self, self.entries.iter().filter(is_dedicated), reason);
+        candidates.prefer_platform(platform.or(product.and_then(|name| self.platform(name))));
+        reason.clone_into(&mut candidates.reason);
+        candidates
     }
 
-    /// Whether the container lies in the package's folder, and is a shell around that package.
-    fn wraps(&self, package: &LocalPackage) -> bool {
+    /// Whether the container lies in the package's folder, and only wraps that package.
+    fn is_wrapper_of(&self, package: &LocalPackage) -> bool {
         let stem = names::stem(&names::name_of(&self.container.path));
         let Manifest { folder, name, products, .. } = &package.manifest;
         self.container.path.starts_with(folder)
@@ -236,7 +238,7 @@ impl Catalog {
     }
 
     fn tested_schemes(&self, untested: Option<&str>) -> Vec<String> {
-        let title = |entry: &Entry| match entry.has_tests {
+        let title = |entry: &SchemeInfo| match entry.has_tests {
             Some(false) if entry.test_targets.is_empty() => None,
             Some(false) => Some(format!("{} (with another `testPlanName`)", entry.name)),
             Some(true) if Some(entry.name.as_str()) != untested => Some(entry.name.clone()),
