@@ -106,7 +106,7 @@ impl Request {
                 && group.first().is_some_and(|word| !word.starts_with("--"));
             is_xcodebuilds && option.contains("test")
                 || option == COVERAGE[0]
-                || swift::Argument::first(group).is_some_and(|swift| swift.is_for_tests_only())
+                || is_for_swift_test(group)
         });
     }
 
@@ -114,9 +114,7 @@ impl Request {
     pub fn keep_build_args(&mut self) {
         for args in [&mut self.extra_args, &mut self.own_extra_args] {
             let mut kept = groups(args);
-            kept.retain(|group| {
-                !swift::Argument::first(group).is_some_and(|swift| swift.is_for_tests_only())
-            });
+            kept.retain(|group| !is_for_swift_test(group));
             *args = kept.concat();
         }
     }
@@ -145,6 +143,10 @@ fn groups(mut args: &[String]) -> Vec<&[String]> {
 /// The group's build setting, or its option with one dash.
 fn name(group: &[String]) -> &str {
     Argument::first(group).map_or("", |argument| argument.name)
+}
+
+fn is_for_swift_test(group: &[String]) -> bool {
+    swift::Argument::first(group).is_some_and(|argument| argument.is_for_tests_only())
 }
 
 /// Splits each `-flag=v` that xcodebuild would ignore. SwiftPM takes either spelling.

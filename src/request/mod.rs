@@ -123,7 +123,7 @@ pub fn resolve(
         configuration: choice(context.configuration, defaults.text(Key::Configuration)),
         derived_data: defaults.get(Key::DerivedDataPath).map(|entry| defaults.path(entry)),
         extra_args: Vec::new(),
-        own_extra_args: overrides.extra_args.clone().unwrap_or_default(),
+        own_extra_args: Vec::new(),
         prefer_xcodebuild: defaults.flag(Key::PreferXcodebuild).unwrap_or_default(),
         backend: context.backend.or(session.settings.backend).unwrap_or_default(),
         time_limit: context.timeout_seconds.map(time_limit).transpose()?,
