@@ -40,21 +40,17 @@ pub async fn call(call: ToolCall, args: StatusArgs) -> Result<Reply> {
     let request = project_job::resolve(&call, context, Overrides::default())
         .await
         .map(|(request, _)| request);
+    if let Some(kind) = args.list {
+        return list(session, &request?, kind, args.filter.as_deref()).await.map(Reply::from);
+    }
     // `devicectl` can take seconds, so it runs while Xcode is asked.
     let mut devices = JoinSet::new();
-    if args.list.is_none() {
-        devices.spawn(describe_devices(session.toolchain.clone()));
-    }
+    devices.spawn(describe_devices(session.toolchain.clone()));
     let mut lines = Vec::new();
-    match (args.list, request) {
-        (Some(listing), request) => {
-            return list(session, &request?, listing, args.filter.as_deref())
-                .await
-                .map(Reply::from);
-        }
-        (None, Err(error)) if is_named => return Err(error),
-        (None, Err(error)) => lines.push(format!("Project: none. {error:#}")),
-        (None, Ok(request)) => {
+    match request {
+        Err(error) if is_named => return Err(error),
+        Err(error) => lines.push(format!("Project: none. {error:#}")),
+        Ok(request) => {
             lines.push(format!("Project: {}", request.project.path.display()));
             lines.extend(project_job::checkout_note(&request));
             let (xcode, is_our_choice) = describe_xcode(session, &request).await;
@@ -158,21 +154,21 @@ async fn describe_xcode(session: &Session, request: &Request) -> (Vec<String>, b
 async fn list(
     session: &Session,
     request: &Request,
-    listing: ListKind,
+    kind: ListKind,
     filter: Option<&str>,
 ) -> Result<String> {
     let workspace = match open(session, request).await {
         Err(bridge::Error::Unavailable { .. }) if request.backend == Backend::Auto => None,
         workspace => workspace?,
     };
-    let workspace = workspace
-        .filter(|workspace| listing == ListKind::Tests || workspace.connection.can_switch());
-    let mut heading = format!("{listing:?} of {}", request.project.path.display());
+    let workspace =
+        workspace.filter(|workspace| kind == ListKind::Tests || workspace.connection.can_switch());
+    let mut heading = format!("{kind:?} of {}", request.project.path.display());
     let names = match workspace {
         Some(workspace) => {
             // The bridge lists only what belongs to its active scheme, and a listing switches nothing.
-            let is_scoped = listing != ListKind::Schemes && workspace.connection.can_switch();
-            let listed = xcode::list(&workspace, listing).await;
+            let is_scoped = kind != ListKind::Schemes && workspace.connection.can_switch();
+            let listed = xcode::list(&workspace, kind).await;
             let active = match &listed {
                 _ if !is_scoped => None,
                 Ok((_, Some(scheme))) => Some(scheme.clone()),
@@ -183,7 +179,7 @@ async fn list(
             };
             match (&request.scheme, active) {
                 (Some(wanted), Some(active)) if wanted.value != active => {
-                    command::list(session, request, listing).await?
+                    command::list(session, request, kind).await?
                 }
                 (_, active) => {
                     heading.extend(active.map(|scheme| format!(", scheme {scheme}")));
@@ -191,7 +187,7 @@ async fn list(
                 }
             }
         }
-        None => command::list(session, request, listing).await?,
+        None => command::list(session, request, kind).await?,
     };
     Ok(paging::page(&heading, names.into_iter(), filter, 0, |_| {
         "Narrow them with `filter`.".to_owned()

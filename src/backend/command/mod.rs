@@ -36,7 +36,7 @@ pub async fn perform(
     action: BuildAction<'_>,
     job: &Job,
 ) -> Result<Findings> {
-    if !package::is_enough(session, request).await {
+    if !package::uses_swift(session, request).await {
         // A Mac without Xcode still has a stub called `xcodebuild`.
         let is_stub = |error: &anyhow::Error| format!("{error:#}").contains("requires Xcode");
         match Selection::new(session, request, action, job).await {
@@ -53,7 +53,7 @@ pub async fn default_simulator(
     request: &Request,
     purpose: &Purpose,
 ) -> Result<Option<Device>> {
-    if package::is_enough(session, request).await {
+    if package::uses_swift(session, request).await {
         return Ok(None);
     }
     let lookup = Lookup::new(&session.toolchain, &request.project).await?;
@@ -74,20 +74,20 @@ pub async fn default_simulator(
 }
 
 /// One line for each choice, for `status` without the bridge.
-pub async fn list(session: &Session, request: &Request, listing: ListKind) -> Result<Vec<String>> {
+pub async fn list(session: &Session, request: &Request, kind: ListKind) -> Result<Vec<String>> {
     let lookup = Lookup::new(&session.toolchain, &request.project).await?;
     let scheme = async || {
         let named = request.scheme.as_ref().map(|named| named.value.as_str());
-        let is_for_tests = named.is_none() && matches!(listing, ListKind::Plans | ListKind::Tests);
+        let is_for_tests = named.is_none() && matches!(kind, ListKind::Plans | ListKind::Tests);
         let purpose = if is_for_tests { Purpose::Test(Vec::new()) } else { Purpose::Build };
         let chosen = scheme::choose(&lookup, named, &purpose, request.wanted_platform()).await;
         chosen.map(|(scheme, _)| scheme)
     };
-    match listing {
+    match kind {
         ListKind::Schemes => lookup.schemes().await,
         ListKind::Destinations => destination::list(&lookup, &scheme().await?).await,
         ListKind::Plans => lookup.plans(&scheme().await?).await,
-        ListKind::Tests if package::is_enough(session, request).await => {
+        ListKind::Tests if package::uses_swift(session, request).await => {
             Ok(package::tests(session, request, &[])
                 .await?
                 .iter()

@@ -23,7 +23,7 @@ use crate::session::Session;
 /// Listing tests builds them first.
 const LIST_DEADLINE: Duration = Duration::from_secs(600);
 
-pub async fn is_enough(session: &Session, request: &Request) -> bool {
+pub async fn uses_swift(session: &Session, request: &Request) -> bool {
     can_honour(request) && !needs_simulator(session, request).await
 }
 

@@ -19,7 +19,7 @@ pub async fn test(
     planned: &mut PlannedRun,
     job: &Job,
 ) -> Result<Findings> {
-    let is_package = package::is_enough(session, request).await;
+    let is_package = package::uses_swift(session, request).await;
     let mut targets = Vec::new();
     if !is_package && planned.resolution.has_several_targets() {
         targets = Selection::test_targets(session, request, &planned.resolution.tests).await;

@@ -50,22 +50,22 @@ pub async fn scheme_only(workspace: &Workspace) -> Result<Destinations, bridge::
 }
 
 impl Active {
-    pub async fn read(workspace: &Workspace, scope: PlanUse) -> Result<Self, bridge::Error> {
-        Self::complete(workspace, &destinations_or_scheme(workspace).await?, scope).await
+    pub async fn read(workspace: &Workspace, plan_use: PlanUse) -> Result<Self, bridge::Error> {
+        Self::complete(workspace, &destinations_or_scheme(workspace).await?, plan_use).await
     }
 
     /// Adds the plan to the scheme and destination that `destinations` names.
     pub async fn complete(
         workspace: &Workspace,
         destinations: &Destinations,
-        scope: PlanUse,
+        plan_use: PlanUse,
     ) -> Result<Self, bridge::Error> {
         let mut active = Self {
             scheme: destinations.active_scheme_name.clone(),
             plan: None,
             destination: destinations.active_destination_display_title.clone(),
         };
-        if scope == PlanUse::WithPlan && active.scheme.is_some() {
+        if plan_use == PlanUse::WithPlan && active.scheme.is_some() {
             match workspace.call::<Plans>("XcodeListTestPlans", json!({})).await {
                 Ok(plans) => active.plan = plans.active_test_plan_name,
                 // A scheme with nothing to test may refuse to list plans.

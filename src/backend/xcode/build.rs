@@ -18,12 +18,12 @@ const CHUNK_BYTES: usize = 256 << 10;
 
 impl Xcode<'_> {
     pub async fn build(&self, for_testing: bool) -> Result<Findings> {
-        let (scope, arguments) = if for_testing {
+        let (plan_use, arguments) = if for_testing {
             (PlanUse::WithPlan, json!({"buildForTesting": true}))
         } else {
             (PlanUse::WithoutPlan, json!({}))
         };
-        self.in_context(scope, async {
+        self.in_context(plan_use, async {
             let build: Build = match self.perform("Building", "BuildProject", arguments).await {
                 Err(bridge::Error::Refused(message)) => return self.explain_refusal(message).await,
                 build => build?,

@@ -12,8 +12,7 @@ use super::switches::Switches;
 use super::{Xcode, listing};
 use crate::bridge::payload::{Destinations, Plans, Schemes};
 use crate::bridge::{self, Silence};
-use crate::model::split_title;
-use crate::model::{Doubt, Findings};
+use crate::model::{Doubt, Findings, split_title};
 use crate::request::Choice;
 use crate::text;
 
@@ -25,21 +24,21 @@ impl Xcode<'_> {
     /// a doubt.
     pub async fn in_context(
         &self,
-        scope: PlanUse,
+        plan_use: PlanUse,
         work: impl Future<Output = Result<Findings>>,
     ) -> Result<Findings> {
         if !self.workspace.connection.can_switch() {
             return work.await;
         }
         let schemes = SharedSchemes::read(&self.request.project.path);
-        let result = self.select_run_and_restore(scope, work).await;
+        let result = self.select_run_and_restore(plan_use, work).await;
         schemes.change_notes().for_each(|note| self.job.note(note));
         result
     }
 
     async fn select_run_and_restore(
         &self,
-        scope: PlanUse,
+        plan_use: PlanUse,
         work: impl Future<Output = Result<Findings>>,
     ) -> Result<Findings> {
         self.restore_after_killed_job().await?;
@@ -50,11 +49,11 @@ impl Xcode<'_> {
         } else {
             destinations_or_scheme(&self.workspace).await?
         };
-        let first_scope = if may_switch { PlanUse::WithPlan } else { scope };
-        let before = Active::complete(&self.workspace, &destinations, first_scope).await?;
+        let first_plan_use = if may_switch { PlanUse::WithPlan } else { plan_use };
+        let before = Active::complete(&self.workspace, &destinations, first_plan_use).await?;
         let _cleanup = self.job.cleanup_guard();
         let mut switches = Switches::starting_from(before.clone());
-        let selected = match self.select(scope, before, destinations, &mut switches).await {
+        let selected = match self.select(plan_use, before, destinations, &mut switches).await {
             Ok(selected) => selected,
             Err(error) => {
                 let _ = self.restore_selection(switches).await;
@@ -73,12 +72,12 @@ impl Xcode<'_> {
         let mut work = std::pin::pin!(work);
         let (result, doubts) = match self.job.stop.run_until_cancelled(&mut work).await {
             Some(Err(error)) if switches.is_empty() => return Err(error),
-            Some(result) => (result, self.check_and_restore(&selected, scope, switches).await),
+            Some(result) => (result, self.check_and_restore(&selected, plan_use, switches).await),
             // Restore while Xcode is still stopping: that can take seconds, and this process may be exiting.
             None => {
                 let restore_selection = async {
                     if !switches.is_empty() {
-                        self.check_and_restore(&selected, scope, switches).await;
+                        self.check_and_restore(&selected, plan_use, switches).await;
                     }
                 };
                 (tokio::join!(work, restore_selection).0, vec!["the job was cancelled".into()])
@@ -93,10 +92,10 @@ impl Xcode<'_> {
     async fn check_and_restore(
         &self,
         selected: &Active,
-        scope: PlanUse,
+        plan_use: PlanUse,
         mut switches: Switches,
     ) -> Vec<Doubt> {
-        let doubts = match self.read_again(selected, scope).await {
+        let doubts = match self.read_again(selected, plan_use).await {
             Ok(after) => {
                 switches.drop_changed_since(&after);
                 selected.drift(&after).into_iter().map(Doubt::from).collect()
@@ -110,8 +109,12 @@ impl Xcode<'_> {
     }
 
     /// Reads what is selected now, leaving out the destination if it was unknown `earlier`.
-    async fn read_again(&self, earlier: &Active, scope: PlanUse) -> Result<Active, bridge::Error> {
-        Active::complete(&self.workspace, &self.list_again(earlier).await?, scope).await
+    async fn read_again(
+        &self,
+        earlier: &Active,
+        plan_use: PlanUse,
+    ) -> Result<Active, bridge::Error> {
+        Active::complete(&self.workspace, &self.list_again(earlier).await?, plan_use).await
     }
 
     async fn list_again(&self, earlier: &Active) -> Result<Destinations, bridge::Error> {
@@ -145,12 +148,12 @@ impl Xcode<'_> {
 
     async fn select(
         &self,
-        scope: PlanUse,
+        plan_use: PlanUse,
         mut active: Active,
         mut destinations: Destinations,
         switches: &mut Switches,
     ) -> Result<Active> {
-        active.plan = active.plan.filter(|_| scope == PlanUse::WithPlan);
+        active.plan = active.plan.filter(|_| plan_use == PlanUse::WithPlan);
         // Record each switch before making it, in case this process is killed during it.
         let mut remember = |choice: &Choice, setting, previous: Option<&str>, selected| {
             if let Some(previous) = previous.filter(|_| choice.from_call) {
@@ -180,14 +183,14 @@ impl Xcode<'_> {
                 );
                 self.switch_scheme(&wanted.value, &schemes).await?;
                 destinations = self.list_again(&active).await?;
-                active = Active::complete(&self.workspace, &destinations, scope).await?;
+                active = Active::complete(&self.workspace, &destinations, plan_use).await?;
                 self.confirm_scheme(&wanted.value, &active).await?;
             }
         }
         expected.scheme.clone_from(&active.scheme);
 
         let plan = request.plan.as_ref().filter(|wanted| {
-            scope == PlanUse::WithPlan && Some(&wanted.value) != active.plan.as_ref()
+            plan_use == PlanUse::WithPlan && Some(&wanted.value) != active.plan.as_ref()
         });
         if let Some(wanted) = plan {
             let plans: Plans = self.workspace.call("XcodeListTestPlans", json!({})).await?;
@@ -207,12 +210,12 @@ impl Xcode<'_> {
             expected.plan = Some(name.to_owned());
         }
 
-        if let Some(title) = self.choose_destination(&destinations).await? {
+        if let Some(titles) = self.choose_destination(&destinations).await? {
             if let Some(wanted) = &request.destination {
                 let selected = Active {
                     scheme: active.scheme.clone(),
                     plan: expected.plan.clone().or(active.plan.clone()),
-                    destination: title.first().cloned(),
+                    destination: titles.first().cloned(),
                 };
                 remember(
                     wanted,
@@ -221,11 +224,11 @@ impl Xcode<'_> {
                     selected,
                 );
             }
-            expected.destination = Some(self.switch_destination(&title, &destinations).await?);
+            expected.destination = Some(self.switch_destination(&titles, &destinations).await?);
         }
 
         if expected.plan.is_some() || expected.destination.is_some() {
-            let switched = self.read_again(&active, scope).await?;
+            let switched = self.read_again(&active, plan_use).await?;
             for setting in ToolbarSetting::ALL {
                 if let Some(wanted) = expected.get(setting).or(active.get(setting)) {
                     ensure!(

@@ -5,6 +5,7 @@ use std::io::Read;
 
 use serde_json::json;
 
+use super::active::LIST_DESTINATIONS;
 use crate::backend::options::ListKind;
 use crate::bridge::payload::{self, Destinations, Plans, Schemes, TestList};
 use crate::bridge::{self, Workspace};
@@ -23,10 +24,10 @@ pub struct ListedTest {
 /// One line for each choice, and the scheme that they belong to if Xcode names it.
 pub async fn list(
     workspace: &Workspace,
-    listing: ListKind,
+    kind: ListKind,
 ) -> Result<(Vec<String>, Option<String>), bridge::Error> {
     let mut scheme = None;
-    let names = match listing {
+    let names = match kind {
         ListKind::Schemes => scheme_names(&workspace.call("XcodeListSchemes", json!({})).await?),
         ListKind::Plans => {
             let plans: Plans = workspace.call("XcodeListTestPlans", json!({})).await?;
@@ -34,8 +35,7 @@ pub async fn list(
             plans.test_plans.iter().map(|plan| plan.handle().to_owned()).collect()
         }
         ListKind::Destinations => {
-            let listed: Destinations =
-                workspace.call("XcodeListRunDestinations", json!({})).await?;
+            let listed: Destinations = workspace.call(LIST_DESTINATIONS, json!({})).await?;
             scheme = listed.active_scheme_name;
             let rest = listed
                 .full_run_destination_list_path
