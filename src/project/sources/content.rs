@@ -18,12 +18,20 @@ static GENERATED: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)auto-?generated|@generated|generated (by|using|from|with|file|code)|do not (edit|modify)",
     )
 });
+/// An agent may sign a file that is then edited by hand.
+static AGENT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)(by|with|using) (an? )?(AI|LLM|Claude|ChatGPT|Codex|Cursor|Gemini|(GitHub )?Copilot)(?-u:\b)",
+    )
+});
 static DECLARATION: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^([@a-z]\S* )*(struct|class|enum|actor|protocol|extension|func) "));
 static STAMP_WORD: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)build|built|version|commit|revision|git|sha|stamp|date"));
 static LOGIC: LazyLock<Regex> = LazyLock::new(|| pattern(r"func |some View"));
-static TEST_IMPORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"import [<]?(XCTest|Testing)\b"));
+static TEST_IMPORT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?m)^\x{feff}?[ \t]*(?:[@a-z]\S* )*[#@]?import <?(XCTest|Testing)\b")
+});
 /// How many of the first lines can hold a generator's notice.
 const HEADER_LINES: usize = 12;
 
@@ -102,7 +110,10 @@ pub fn is_generated(code: &str) -> bool {
         }
         header.push(line);
     }
-    header.into_iter().filter(is_comment).any(|line| GENERATED.is_match(line))
+    header
+        .into_iter()
+        .filter(is_comment)
+        .any(|line| GENERATED.is_match(line) && !AGENT.is_match(line))
 }
 
 pub fn is_test(code: &str) -> bool {
