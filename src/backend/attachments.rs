@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::apple::xcresult::{self, Capture, TestBundle, native};
 use crate::evidence::failure_details::{self, MAX_SCREENSHOTS};
 use crate::job::Job;
-use crate::model::{Attachments, Coverage, Evidence, Image};
+use crate::model::{Attachments, Coverage, Image};
 use crate::picture;
 use crate::session::Session;
 
@@ -20,14 +20,14 @@ pub async fn attach(
     coverage: bool,
     job: &Job,
 ) {
-    if coverage && has_run(&read.evidence) {
+    if coverage && read.evidence.has_run_tests() {
         job.step("Reading coverage");
         let tests = read.test_targets.clone();
         let coverage = xcresult::coverage(&session.toolchain, bundle, tests).await;
         attachments.coverage = coverage_or_note(coverage, job);
     }
-    let has_failed = read.evidence.tests.as_ref().is_some_and(|run| run.counts().failed > 0);
-    let has_screens = has_failed && attach_failure_details(attachments, bundle, job).await;
+    let has_screens =
+        read.evidence.has_failed_tests() && attach_failure_details(attachments, bundle, job).await;
     // Apple's tool may still read a bundle that our own reader cannot.
     if !has_screens && !read.failed_ui_tests.is_empty() {
         job.step("Exporting screenshots");
@@ -36,10 +36,6 @@ pub async fn attach(
             Err(error) => job.note(format!("No screenshot of the failure: {error:#}")),
         }
     }
-}
-
-pub fn has_run(evidence: &Evidence) -> bool {
-    evidence.tests.as_ref().is_some_and(|run| run.counts().ran() > 0)
 }
 
 pub fn coverage_or_note(coverage: Result<Option<Coverage>>, job: &Job) -> Option<Coverage> {

@@ -113,8 +113,7 @@ pub async fn note_where_tests_are(
     };
     let (ran_nothing, is_certain) = match result {
         Ok(Findings { evidence, .. }) => (
-            evidence.outcome != Outcome::Failed
-                && evidence.tests.as_ref().is_none_or(|tests| tests.counts().ran() == 0),
+            evidence.outcome != Outcome::Failed && !evidence.has_run_tests(),
             evidence.errors.iter().any(|error| speaks_of_no_tests(&error.message)),
         ),
         Err(error) => match error.downcast_ref() {

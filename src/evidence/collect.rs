@@ -236,8 +236,7 @@ fn has_error_status(exit: Option<ExitStatus>) -> bool {
 }
 
 fn has_passed_by_its_log(evidence: &Evidence) -> bool {
-    evidence.outcome == Outcome::Succeeded
-        && evidence.tests.as_ref().is_none_or(|run| run.counts().failed == 0)
+    evidence.outcome == Outcome::Succeeded && !evidence.has_failed_tests()
 }
 
 pub fn was_written_since(path: &Path, started: f64) -> bool {

@@ -45,7 +45,7 @@ impl SavedLog {
             || evidence.outcome != Outcome::Unknown
             || evidence.tests.is_some()
             || !evidence.errors.is_empty();
-        let has_failed_test = evidence.tests.as_ref().is_some_and(|run| run.counts().failed > 0);
+        let has_failed_test = evidence.has_failed_tests();
         if evidence.outcome == Outcome::Unknown
             && evidence.errors.is_empty()
             && !has_failed_test

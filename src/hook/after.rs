@@ -235,8 +235,8 @@ impl Run<'_> {
                 "the command hid the exit status and part of the output; put `set -o pipefail;` before a pipe",
             );
         }
-        let has_tests = evidence.tests.iter().any(|run| run.counts().ran() > 0);
-        (!has_tests).then_some("the part of the output that was kept shows no test that ran")
+        (!evidence.has_run_tests())
+            .then_some("the part of the output that was kept shows no test that ran")
     }
 
     /// The field of `hookSpecificOutput` that carries the report, or `None` if the report adds nothing.
@@ -354,5 +354,5 @@ fn has_build_output(evidence: &Evidence) -> bool {
 fn shows_failure(evidence: &Evidence) -> bool {
     evidence.outcome == Outcome::Failed
         || (evidence.outcome == Outcome::Unknown && !evidence.errors.is_empty())
-        || evidence.tests.iter().any(|run| run.counts().failed > 0)
+        || evidence.has_failed_tests()
 }

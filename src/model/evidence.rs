@@ -55,6 +55,14 @@ impl Evidence {
         self.doubts.push(doubt.into());
     }
 
+    pub fn has_run_tests(&self) -> bool {
+        self.tests.as_ref().is_some_and(|run| run.counts().ran() > 0)
+    }
+
+    pub fn has_failed_tests(&self) -> bool {
+        self.tests.as_ref().is_some_and(|run| run.counts().failed > 0)
+    }
+
     /// Adds what a secondary source knows. Repeated diagnostics are dropped when the run is judged.
     pub fn merge(&mut self, other: Self) {
         self.outcome = self.outcome.max(other.outcome);

@@ -15,7 +15,7 @@ use super::variables;
 use crate::backend::planned_run::PlannedRun;
 use crate::backend::route::{self, Need, Route};
 use crate::backend::xcode::{self, NotIndexed};
-use crate::backend::{TestOptions, attachments, command, test_scheme};
+use crate::backend::{TestOptions, command, test_scheme};
 use crate::history;
 use crate::job::Job;
 use crate::model::{Expectation, Findings, JobContext, Operation, project_folder};
@@ -149,7 +149,7 @@ async fn test(
     // A doubt may name the same files, as lacking from a generated project.
     let has_doubts = !findings.evidence.doubts.is_empty();
     if let Some(untargeted_note) =
-        untargeted_note.filter(|_| !has_doubts && attachments::has_run(&findings.evidence))
+        untargeted_note.filter(|_| !has_doubts && findings.evidence.has_run_tests())
     {
         findings.attachments.notes.extend(untargeted_note.await?);
     }

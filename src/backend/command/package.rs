@@ -137,8 +137,7 @@ pub async fn perform(
         runner::run(session, &call, project, command, xunit.as_deref(), job).await?.findings;
     if let (BuildAction::Test(options), false) = (action, job.stop.is_cancelled()) {
         findings.expectation = options.expectation.clone();
-        let evidence = &findings.evidence;
-        if options.coverage && attachments::has_run(evidence) {
+        if options.coverage && findings.evidence.has_run_tests() {
             job.step("Reading coverage");
             let coverage = coverage(session, request, started).await.map(Some);
             findings.attachments.coverage = attachments::coverage_or_note(coverage, job);

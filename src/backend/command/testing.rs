@@ -95,8 +95,7 @@ async fn repeat_package(
     job: &Job,
 ) -> Result<Findings> {
     let mut findings = package::perform(session, request, BuildAction::Test(&options), job).await?;
-    let has_run = findings.evidence.tests.as_ref().is_some_and(|run| run.counts().ran() > 0);
-    if options.repeat == 1 || !has_run {
+    if options.repeat == 1 || !findings.evidence.has_run_tests() {
         return Ok(findings);
     }
     (options.is_built, options.coverage) = (true, false);

@@ -123,7 +123,7 @@ impl Xcode<'_> {
         if let Some(run) = &mut evidence.tests {
             run.is_unfiltered = selected.is_empty();
         }
-        if evidence.tests.as_ref().is_some_and(|run| run.counts().failed > 0) {
+        if evidence.has_failed_tests() {
             let console = results.full_console_logs_path.as_deref().and_then(console_end);
             console_output::add(
                 &mut evidence,
