@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
 
 use super::state::Job;
-use crate::model::{Findings, project_folder};
+use crate::model::{Findings, relative_name};
 use crate::project::sources::{self, Sightings, Snapshot, SourceScope, Staleness};
 use crate::text;
 
@@ -82,8 +82,5 @@ pub async fn doubting_generated(
 }
 
 fn relative_list(files: &[PathBuf], project: &Path) -> String {
-    let relative = |path: &PathBuf| {
-        path.strip_prefix(project_folder(project)).unwrap_or(path).display().to_string()
-    };
-    text::list(&Vec::from_iter(files.iter().map(relative)), 3)
+    text::list(&Vec::from_iter(files.iter().map(|file| relative_name(file, project))), 3)
 }

@@ -29,7 +29,7 @@ pub use evidence::{Evidence, Outcome};
 pub use findings::{Expectation, Findings};
 pub use operation::Operation;
 pub use platform::{OsVersion, Platform};
-pub use project::{Kind, Project, project_folder};
+pub use project::{Kind, Project, project_folder, relative_name};
 pub use repetition::Repetitions;
 pub use test_case::{Failure, Runs, TestCase, TestStatus};
 pub use test_matching::UnmetRequests;

@@ -39,3 +39,8 @@ impl Project {
 pub fn project_folder(project: &Path) -> &Path {
     project.parent().filter(|_| Kind::of_bundle(project).is_some()).unwrap_or(project)
 }
+
+/// `file` as messages give it: from the folder of `project`, if it lies there.
+pub fn relative_name(file: &Path, project: &Path) -> String {
+    file.strip_prefix(project_folder(project)).unwrap_or(file).display().to_string()
+}

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::resolver::{Resolver, WantedTests};
 use super::spelling;
@@ -10,7 +10,7 @@ use super::targets::Targets;
 use super::tree::{NO_TARGET, NodeId, SourceRange, TestTree};
 use crate::apple::project_files::Membership;
 use crate::apple::swift_source::{self, Declaration, DeclarationKind};
-use crate::model::{Project, TestName};
+use crate::model::{Project, TestName, relative_name};
 use crate::project::sources;
 use crate::text;
 
@@ -80,8 +80,7 @@ pub fn note_on_files_in_no_target(project: &Project) -> Option<String> {
         let file = &tree.files[place.file];
         let folder =
             file.parent().filter(|folder| !used.contains(folder) && *folder != project.folder());
-        let path: &Path = folder.unwrap_or(file);
-        path.strip_prefix(project.folder()).unwrap_or(path).display().to_string()
+        relative_name(folder.unwrap_or(file), &project.path)
     }));
     let names = text::list(&Vec::from_iter(names), 3);
     (!names.is_empty()).then(|| {

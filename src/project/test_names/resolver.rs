@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::search::{self, Found};
 use super::tree::{NO_TARGET, NodeId, TestTree};
-use crate::model::{Doubt, Findings, TestName, UnmetRequests, same_target};
+use crate::model::{Doubt, Findings, TestName, UnmetRequests, relative_name, same_target};
 use crate::text;
 
 /// No note begins after this many bytes of them, which keeps a pass short when a call has many names.
@@ -164,8 +164,7 @@ impl Resolver {
             match (untargeted.first().and_then(|&id| tree.nodes[id].places.first()), argument) {
                 (Some(_), Argument::Skip) => {}
                 (Some(place), _) => {
-                    let file = &tree.files[place.file];
-                    let file = file.strip_prefix(&self.folder).unwrap_or(file).display();
+                    let file = relative_name(&tree.files[place.file], &self.folder);
                     resolution.doubts.push(
                         format!("{file} is in no target, so its tests cannot run; add it to a test target").into(),
                     );

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 
 use crate::apple::swift_source::{self, DeclarationKind, Source, previews};
-use crate::model::Project;
+use crate::model::{Project, relative_name};
 use crate::project::sources;
 use crate::text;
 
@@ -35,8 +35,7 @@ pub fn find(project: &Project, name: &str) -> Result<TypePreviews> {
     let short = name.rsplit('.').next().unwrap_or(name);
     let mut mentions: Vec<Mention> =
         files.par_iter().filter_map(|file| mention(file, name, short)).collect();
-    let shown =
-        |file: &Path| file.strip_prefix(project.folder()).unwrap_or(file).display().to_string();
+    let shown = |file: &Path| relative_name(file, &project.path);
     let is_namesake = |file: &Path| file.file_stem().is_some_and(|stem| stem == name);
 
     let declared = Vec::from_iter(mentions.iter().filter(|each| each.declares_it));

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use super::dependencies;
 use super::render::{Cell, Problem};
-use crate::model::project_folder;
+use crate::model::relative_name;
 use crate::os::{cache, file};
 use crate::picture::Difference;
 use crate::project::sources;
@@ -58,9 +58,7 @@ impl Previewed {
             let unrelated = dependencies::unrelated_files(&self.project, previewed);
             edited.retain(|path| !unrelated.contains(path));
         }
-        let names = Vec::from_iter(edited.iter().map(|path| {
-            path.strip_prefix(project_folder(&self.project)).unwrap_or(path).display().to_string()
-        }));
+        let names = Vec::from_iter(edited.iter().map(|path| relative_name(path, &self.project)));
         (!names.is_empty()).then(|| {
             format!(
                 "the picture may be stale: {} changed after job {last_job}, and no pixel did. Xcode can reuse an earlier build until the previewed file changes, so edit {} (a comment will do) and call again",
