@@ -15,4 +15,4 @@ pub mod test_names;
 
 pub use discovery::NoProject;
 pub use preparation::Preparation;
-pub use repository::{checkout_root, has_linked_worktrees, project_checkout};
+pub use repository::{checkout_root, has_linked_worktrees, is_linked_worktree, project_checkout};

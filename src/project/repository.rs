@@ -27,3 +27,7 @@ pub fn has_linked_worktrees(checkout: &Path) -> bool {
         }
     }
 }
+
+pub fn is_linked_worktree(checkout: &Path) -> bool {
+    checkout.join(".git").is_file() && has_linked_worktrees(checkout)
+}

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::os::{cache, file};
-use crate::project::{git, has_linked_worktrees};
+use crate::project::{git, is_linked_worktree};
 
 #[derive(Default)]
 pub struct FileList {
@@ -163,10 +163,6 @@ pub fn check_names<'a>(paths: impl Iterator<Item = &'a [u8]>) -> Result<()> {
         }
     }
     Ok(())
-}
-
-pub fn is_linked_worktree(checkout: &Path) -> bool {
-    checkout.join(".git").is_file() && has_linked_worktrees(checkout)
 }
 
 fn is_nested_checkout(folder: &Path) -> bool {

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
 
-use super::file_list::is_linked_worktree;
 use super::paths::PathMap;
 use super::protocol::Greeting;
 use super::snapshot::Snapshots;
 use super::sync::Mirrors;
 use crate::os::file;
 use crate::project::checkout::{CHECKOUT_KEY, CallerCheckout, Checkout, FOLDERS_KEY};
-use crate::project::{NoProject, defaults, has_linked_worktrees, project_checkout};
+use crate::project::{
+    NoProject, defaults, has_linked_worktrees, is_linked_worktree, project_checkout,
+};
 use crate::request;
 use crate::session::Session;
 use crate::tools::{ToolCall, project_job, table};

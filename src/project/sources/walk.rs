@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::project::has_linked_worktrees;
+use crate::project::is_linked_worktree;
 
 /// Resources are left out, because Xcode and tests write them.
 const SOURCE_EXTENSIONS: &str =
@@ -77,10 +77,6 @@ fn is_skipped(entry: &DirEntry) -> bool {
                 || entry.depth() == 1 && is_among(TOP_BUILD_FOLDERS)
                 || has_extension(entry.path(), BUNDLE_EXTENSIONS)
                 || is_linked_worktree(entry.path()))
-}
-
-fn is_linked_worktree(folder: &Path) -> bool {
-    folder.join(".git").is_file() && has_linked_worktrees(folder)
 }
 
 pub fn has_extension(path: &Path, extensions: &str) -> bool {
