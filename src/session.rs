@@ -98,7 +98,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(settings: Settings) -> anyhow::Result<Self> {
+    pub fn new(settings: Settings) -> Result<Self> {
         let toolchain = Toolchain::new(settings.developer_dir.clone());
         Ok(Self {
             bridge: Bridge::new(
@@ -121,6 +121,10 @@ impl Session {
     /// With `--host`, makes these the only search folders. An empty list undoes that.
     pub fn replace_search_folders(&self, folders: Vec<PathBuf>) {
         *self.replaced_folders.lock() = folders;
+    }
+
+    pub fn first_search_folder(&self) -> PathBuf {
+        self.search_folders().swap_remove(0)
     }
 
     /// Where to look for a project that no call or default names, best first. Never empty.

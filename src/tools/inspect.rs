@@ -43,8 +43,7 @@ struct Inspection {
 pub async fn call(call: ToolCall, args: InspectArgs) -> Result<Reply> {
     let (is_from_shell, is_named) = (call.is_from_shell, args.path.is_some());
     let inspection = call.blocking(move |session| resolve(session, args, is_from_shell)).await?;
-    let place =
-        inspection.project.clone().unwrap_or_else(|| call.session.search_folders().remove(0));
+    let place = inspection.project.clone().unwrap_or_else(|| call.session.first_search_folder());
     let mut spec = JobSpec::new(Operation::Inspect, place, Access::Reads, &inspection);
     if !is_named {
         spec.notes.push(format!("Read from {}.", inspection.path.display()));

@@ -88,7 +88,7 @@ pub async fn call(call: ToolCall, args: ReportArgs) -> Result<Reply> {
 fn latest_stored_job(session: &Session) -> Option<u64> {
     // Where there is no project, `inspect` files its job under the folder.
     let project = request::find_project(session, None);
-    let place = project.map_or_else(|_| session.search_folders().remove(0), |project| project.path);
+    let place = project.map_or_else(|_| session.first_search_folder(), |project| project.path);
     history::entries().find(|entry| entry.project == place).map(|entry| entry.id)
 }
 

@@ -182,7 +182,7 @@ pub async fn current_checkout(call: &ToolCall) -> Result<PathBuf> {
     }
     call.blocking(|session| {
         let project = request::find_project(session, None).map(|project| project.path);
-        Ok(turn::checkout_of(&project.unwrap_or_else(|_| session.search_folders().swap_remove(0))))
+        Ok(turn::checkout_of(&project.unwrap_or_else(|_| session.first_search_folder())))
     })
     .await
 }

@@ -61,7 +61,7 @@ pub async fn call(call: ToolCall, UiArgs { steps, common }: UiArgs) -> Result<Re
     // A simulator can be driven without a project.
     let project = call.blocking(|session| Ok(request::find_project(session, None).ok())).await?;
     let project = project.map(|project| project.path);
-    let folder = project.clone().unwrap_or_else(|| call.session.search_folders().swap_remove(0));
+    let folder = project.clone().unwrap_or_else(|| call.session.first_search_folder());
     let identity = cache::name_for((&simulator.device.udid, &options));
     let mut spec = JobSpec::new(Operation::Ui, folder, Access::Reads, &identity);
     spec.time_limit += options.timeouts();

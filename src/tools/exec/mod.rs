@@ -94,9 +94,8 @@ fn working_folder(session: &Session, named: Option<&str>) -> Result<PathBuf> {
         Ok(project) => Ok(project.folder().to_owned()),
         // The command may need no project, or name its own.
         Err(error) => {
-            let searched = session.search_folders().into_iter().next();
-            let folder = searched.map(|searched| project_folder(&searched).to_owned());
-            folder.filter(|folder| named.is_none() && folder.is_dir()).ok_or(error)
+            let folder = project_folder(&session.first_search_folder()).to_owned();
+            if named.is_none() && folder.is_dir() { Ok(folder) } else { Err(error) }
         }
     }
 }
