@@ -6,7 +6,7 @@ use anyhow::Result;
 use tokio::task::spawn_blocking;
 
 use super::command;
-use super::sharing::{own_simulator, turn};
+use super::sharing::{device_lock, own_simulator};
 use crate::apple::simctl::{self, Device, Simulator};
 use crate::job::Job;
 use crate::model::{Image, Operation, XcodebuildInvocation};
@@ -67,7 +67,7 @@ pub async fn with_own_simulator(
     if request.destination.is_some() {
         job.note("`--own-simulator` was not applied, because the defaults name a device.");
     } else if let Some(model) = command::default_simulator(session, &request, &purpose).await? {
-        let checkout = turn::checkout_of(&request.project.path);
+        let checkout = device_lock::checkout_of(&request.project.path);
         let udid = own_simulator::find_or_create(&session.toolchain, &checkout, &model).await?;
         // As a call's own argument, it does not stay selected in Xcode.
         request.destination = Some(Choice { value: udid, from_call: true });

@@ -21,7 +21,7 @@ use crate::backend::app::observation::{self, OnDrawn};
 use crate::backend::app::record::AppRecord;
 use crate::backend::app::{bridged, launch};
 use crate::backend::route::{self, Need, Route};
-use crate::backend::sharing::turn;
+use crate::backend::sharing::device_lock;
 use crate::backend::ui::{FirstScreen, UiCall, UiOptions, step};
 use crate::backend::xcode::PlanUse;
 use crate::job::Job;
@@ -143,7 +143,7 @@ async fn run(
         ensure!(findings.evidence.doubts.is_empty(), "The launch is in doubt.");
         let simulator =
             simulator.context("`steps` need a simulator. Name one with `destination`.")?;
-        turn::take(&simulator.device.udid, &job).await;
+        device_lock::take(&simulator.device.udid, &job).await;
         UiCall {
             session: &call.session,
             backend: request.backend,

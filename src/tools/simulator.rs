@@ -13,7 +13,7 @@ use super::call::{Reply, ToolCall};
 use crate::apple::simctl::{self, Device, Simulator};
 use crate::backend::app::launches::Launch;
 use crate::backend::app::record::AppRecord;
-use crate::backend::sharing::{installs, own_simulator, turn};
+use crate::backend::sharing::{device_lock, installs, own_simulator};
 use crate::backend::simulator::{self, describe, screenshot, terminate};
 use crate::backend::simulator_settings::Change;
 use crate::model::{Answer, Operation};
@@ -182,7 +182,7 @@ pub async fn current_checkout(call: &ToolCall) -> Result<PathBuf> {
     }
     call.blocking(|session| {
         let project = request::find_project(session, None).map(|project| project.path);
-        Ok(turn::checkout_of(&project.unwrap_or_else(|_| session.first_search_folder())))
+        Ok(device_lock::checkout_of(&project.unwrap_or_else(|_| session.first_search_folder())))
     })
     .await
 }
@@ -214,7 +214,7 @@ async fn stop_app(
 /// The simulator and the bundle id of the app that any process last ran from `checkout`.
 fn last_run(checkout: &Path) -> Option<(String, String)> {
     let run = history::entries().find(|entry| {
-        entry.operation == Operation::Run && turn::checkout_of(&entry.project) == checkout
+        entry.operation == Operation::Run && device_lock::checkout_of(&entry.project) == checkout
     })?;
     let udid = AppRecord::of_job(run.id)?.udid;
     let bundle_id = installs::latest(&udid, checkout)?.bundle_id?;

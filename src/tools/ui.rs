@@ -10,7 +10,7 @@ use super::simulator;
 use super::steps::{self, StepSchema};
 use crate::apple::simctl::Simulator;
 use crate::backend::app::observation::has_running_app;
-use crate::backend::sharing::{installs, turn};
+use crate::backend::sharing::{device_lock, installs};
 use crate::backend::ui::{UiCall, UiOptions, step};
 use crate::job::{Access, JobSpec};
 use crate::model::{Evidence, Operation};
@@ -68,7 +68,7 @@ pub async fn call(call: ToolCall, UiArgs { steps, common }: UiArgs) -> Result<Re
     let checkout = simulator::current_checkout(&call).await?;
     call.clone().start_job(spec, |job| async move {
         job.update_context(|context| context.destination = Some(simulator.device.title()));
-        turn::take(&simulator.device.udid, &job).await;
+        device_lock::take(&simulator.device.udid, &job).await;
         if let Some(doubt) = installs::doubt_if_replaced(&simulator.device.udid, &checkout) {
             return Ok(Evidence::doubtful(doubt).into());
         }

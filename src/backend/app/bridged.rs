@@ -13,8 +13,8 @@ use super::record::AppRecord;
 use super::xcode_launch::{Console, Handle, is_reference};
 use crate::apple::simctl::{self, Simulator};
 use crate::backend::options::LaunchOptions;
+use crate::backend::sharing::device_lock;
 use crate::backend::sharing::installs::Install;
-use crate::backend::sharing::turn;
 use crate::backend::xcode::Xcode;
 use crate::bridge::payload::{self, Destinations, Issue, RunDestination};
 use crate::bridge::{self, Workspace};
@@ -48,7 +48,7 @@ pub async fn run(
         ));
     }
     let toolchain = &xcode.session.toolchain;
-    let device = turn::take_on_xcode_destination(toolchain, xcode.job).await?;
+    let device = device_lock::take_on_xcode_destination(toolchain, xcode.job).await?;
     let simulator = device.map(|device| Simulator { device, toolchain: toolchain.clone() });
     let booted = start_boot(simulator.as_ref(), xcode.job).await;
     let began = SystemTime::now();
@@ -93,7 +93,7 @@ pub async fn run(
     let observation = observe(xcode, options, &handle, began, booted, settled, on_drawn).await;
     console::keep(&xcode.job.folder(), &observation.console);
     if let Some(simulator) = simulator {
-        let (checkout, name) = (turn::checkout_of_job(xcode.job), observation.name.clone());
+        let (checkout, name) = (device_lock::checkout_of_job(xcode.job), observation.name.clone());
         Install { checkout, name, bundle_id: None }.record(&simulator.device.udid);
     }
     Ok(observation.judge(build.into(), xcode.job).await)

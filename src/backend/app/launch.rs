@@ -18,8 +18,8 @@ use crate::apple::simctl::Simulator;
 use crate::apple::xcodebuild::App;
 use crate::backend::command::{BuildAction, Destination, DestinationKind, Selection};
 use crate::backend::options::LaunchOptions;
+use crate::backend::sharing::device_lock;
 use crate::backend::sharing::installs::Install;
-use crate::backend::sharing::turn;
 use crate::job::Job;
 use crate::model::{Evidence, Findings, Specifier};
 use crate::request::Request;
@@ -135,7 +135,7 @@ impl Launcher<'_> {
         let bundle_id = self.bundle_id()?.to_owned();
         job.step("Booting the simulator");
         booting.join_all().await.into_iter().collect::<Result<()>>()?;
-        turn::take_to_install(&simulator.device, job).await;
+        device_lock::take_to_install(&simulator.device, job).await;
         match self.install(&simulator, &bundle_id).await {
             // Someone shut it down while the app was being built.
             Err(error) if error.to_string().contains("current state: Shut") => {
@@ -203,7 +203,8 @@ impl Launcher<'_> {
         }
         self.job.step("Installing");
         simulator.install(&self.app.path).await?;
-        let (checkout, bundle_id) = (turn::checkout_of_job(self.job), Some(bundle_id.to_owned()));
+        let (checkout, bundle_id) =
+            (device_lock::checkout_of_job(self.job), Some(bundle_id.to_owned()));
         Install { checkout, name: self.app.name(), bundle_id }.record(&simulator.device.udid);
         Ok(())
     }

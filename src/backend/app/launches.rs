@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::xcode_launch::Handle;
 use crate::apple::simctl::Simulator;
-use crate::backend::sharing::turn;
+use crate::backend::sharing::device_lock;
 use crate::backend::{route, simulator};
 use crate::bridge::Wait;
 use crate::job::Job;
@@ -45,7 +45,7 @@ pub enum Launch {
 impl Launches {
     pub fn add(&self, job: &Job, launch: Launch) {
         self.by_job.lock().insert(job.id, launch);
-        *self.latest_checkout.lock() = Some(turn::checkout_of_job(job));
+        *self.latest_checkout.lock() = Some(device_lock::checkout_of_job(job));
     }
 
     pub fn add_child(&self, job: &Job, description: String, child: Child) {

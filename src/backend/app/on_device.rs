@@ -13,7 +13,7 @@ use super::{console, console_limit};
 use crate::apple::crash_report::CrashReport;
 use crate::apple::devicectl::{self, DeviceControl};
 use crate::apple::xcodebuild::App;
-use crate::backend::sharing::turn;
+use crate::backend::sharing::device_lock;
 use crate::job::Job;
 use crate::model::Diagnostic;
 use crate::os::file;
@@ -43,7 +43,7 @@ impl DeviceLaunch<'_> {
     /// Only `devicectl --console` gives the app's output, and the app ends with that child of ours.
     pub async fn perform(&self) -> Result<Observation> {
         let (job, device) = (self.job, &self.control.device);
-        turn::take(&device.udid, job).await;
+        device_lock::take(&device.udid, job).await;
         let description = format!("{} on {}", self.bundle_id, device.describe());
         self.launches.end_child(&description).await;
         let installed = self.install().await?;

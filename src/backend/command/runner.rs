@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use tokio::process::Command;
 
-use crate::backend::sharing::turn;
+use crate::backend::sharing::device_lock;
 use crate::evidence::call::CommandLine;
 use crate::evidence::collect::{Collected, FinishedCommand, collect, collect_cancelled};
 use crate::evidence::earlier_results::EarlierResults;
@@ -35,7 +35,7 @@ pub async fn run(
     if let CommandLine::Xcodebuild(call) = command_line
         && call.operation() == Operation::Test
     {
-        turn::take_on_specifiers(&session.toolchain, &call.destinations, job).await;
+        device_lock::take_on_specifiers(&session.toolchain, &call.destinations, job).await;
     }
     let folder = command.as_std().get_current_dir().unwrap_or(Path::new(".")).to_owned();
     // Without this `xcodebuild` holds its output back when it writes to a pipe.

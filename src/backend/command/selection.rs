@@ -13,7 +13,7 @@ use crate::apple::project_files::{Product, RunAction};
 use crate::apple::xcodebuild::{self, App};
 use crate::backend::attachments;
 use crate::backend::planned_run::Listing;
-use crate::backend::sharing::turn;
+use crate::backend::sharing::device_lock;
 use crate::evidence::call::{self, CommandLine};
 use crate::evidence::collect::Collected;
 use crate::job::Job;
@@ -162,7 +162,7 @@ impl<'a> Selection<'a> {
     }
 
     pub async fn perform(&self, job: &Job) -> Result<Findings> {
-        self.take_turn_for_tests(job).await;
+        self.lock_simulator_for_tests(job).await;
         let given = XcodebuildInvocation::parse(&self.args);
         let mut args = self.args.clone();
         let verb = match self.action {
@@ -245,7 +245,7 @@ impl<'a> Selection<'a> {
 
     /// Builds the tests and lists them. There is no list if the build fails, or xcodebuild gives none.
     pub async fn build_and_list(&self, job: &Job) -> Result<(Findings, Option<Listing>)> {
-        self.take_turn_for_tests(job).await;
+        self.lock_simulator_for_tests(job).await;
         let mut command = xcodebuild::command(&self.session.toolchain, &self.request.project.path)?;
         let given = XcodebuildInvocation::parse(&self.args);
         // `extraArgs` that name an action or a bundle are meant for the run alone.
@@ -267,11 +267,11 @@ impl<'a> Selection<'a> {
     }
 
     /// Running or listing tests installs their host app on the simulator.
-    async fn take_turn_for_tests(&self, job: &Job) {
+    async fn lock_simulator_for_tests(&self, job: &Job) {
         if let (BuildAction::Test(_), DestinationKind::Simulator(simulator)) =
             (self.action, &self.destination.place)
         {
-            turn::take_to_install(simulator, job).await;
+            device_lock::take_to_install(simulator, job).await;
         }
     }
 

@@ -19,7 +19,7 @@ pub struct Install {
 }
 
 impl Install {
-    /// The caller has the turn on the simulator, so no other process writes the record meanwhile.
+    /// The caller holds the simulator's lock, so no other process writes the record meanwhile.
     pub fn record(mut self, udid: &str) {
         let mut installs = read(udid);
         let known =

@@ -12,7 +12,7 @@ use super::{Xcode, listing};
 use crate::apple::derived_data;
 use crate::backend::options::TestOptions;
 use crate::backend::planned_run::PlannedRun;
-use crate::backend::sharing::turn;
+use crate::backend::sharing::device_lock;
 use crate::bridge::payload::Plans;
 use crate::evidence::staged;
 use crate::log::LiveTests;
@@ -117,7 +117,7 @@ impl Xcode<'_> {
         } else {
             ("RunSomeTests", json!({"tests": tests}))
         };
-        turn::take_on_xcode_destination(&self.session.toolchain, self.job).await?;
+        device_lock::take_on_xcode_destination(&self.session.toolchain, self.job).await?;
         let called = clock::now();
         let run = self.perform("Testing", tool, arguments);
         let findings = match self.showing_tests(called, run).await {

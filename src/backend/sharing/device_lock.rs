@@ -82,7 +82,7 @@ pub fn checkout_of_job(job: &Job) -> PathBuf {
     checkout_of(&job.context().project.unwrap_or_default())
 }
 
-/// `None` if the job has the turn already.
+/// `None` if the job holds the lock already.
 async fn wait_for(udid: &str, job: &Job) -> Option<Lock> {
     if job.holds(udid) {
         return None;
