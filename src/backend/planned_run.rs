@@ -11,7 +11,7 @@ use crate::model::{Expectation, Findings, TestName};
 use crate::project::test_names::{Resolution, Resolver};
 
 /// Each test that a backend knows, with its display name.
-pub type Listing = Vec<(TestName, Option<String>)>;
+pub type ListedTests = Vec<(TestName, Option<String>)>;
 
 pub struct PlannedRun {
     /// By the source alone, until a backend knows better.
@@ -36,7 +36,11 @@ impl PlannedRun {
     }
 
     /// As [`Self::narrow_to`], with a backend's own list too. Without one, a whole name is taken as written.
-    pub async fn complete(&mut self, targets: Vec<String>, listing: Option<Listing>) -> Result<()> {
+    pub async fn complete(
+        &mut self,
+        targets: Vec<String>,
+        listing: Option<ListedTests>,
+    ) -> Result<()> {
         let unresolved = self.resolution.unresolved.clone();
         let add = move |resolver: &mut Resolver| match listing {
             Some(listing) => resolver.add_listed(&listing),

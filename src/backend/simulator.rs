@@ -14,7 +14,7 @@ use crate::os::cache;
 use crate::picture;
 use crate::project::choice::Purpose;
 use crate::project::defaults::Defaults;
-use crate::request::{Choice, Request, is_own, locate};
+use crate::request::{Choice, Request, is_from_call, locate};
 use crate::session::Session;
 
 /// The UDID or name of the simulator that the defaults choose.
@@ -34,7 +34,7 @@ pub async fn with_simulator_of_this_mac(
 ) -> Request {
     let mut local = request.clone();
     if let (Some(id), Some(name)) = (&request.destination, &request.fallback_simulator)
-        && !is_own(&request.destination)
+        && !is_from_call(&request.destination)
         && !has_device_folder(&id.value)
         && simctl::devices(&session.toolchain).await.is_ok_and(|all| is_missing(&all, &id.value))
     {
@@ -58,7 +58,7 @@ pub async fn with_own_simulator(
     own_simulator::delete_abandoned(&session.toolchain).await;
     let extra = XcodebuildInvocation::parse(&request.extra_args);
     if !session.settings.own_simulator
-        || is_own(&request.destination)
+        || is_from_call(&request.destination)
         || !extra.destinations.is_empty()
         || extra.sdk.is_some()
     {

@@ -9,7 +9,7 @@ use crate::model::{
     Findings, JobContext, Kind, Outcome, Project, TestName, Via, XcodebuildInvocation,
 };
 use crate::project::choice::{self, Catalog, Purpose, Subject};
-use crate::request::{Choice, Request, is_own};
+use crate::request::{Choice, Request, is_from_call};
 use crate::session::{Backend, Session};
 
 /// Makes `request` one for `tests`, in the local package that has them if no scheme does.
@@ -26,8 +26,9 @@ pub async fn choose_for_tests(
     let decide = move |request: Request| {
         let catalog = Catalog::read(&request.project);
         // These arguments are about the app, and would mean nothing to its package.
-        let may_move =
-            !is_own(&request.scheme) && !is_own(&request.plan) && request.own_extra_args.is_empty();
+        let may_move = !is_from_call(&request.scheme)
+            && !is_from_call(&request.plan)
+            && request.own_extra_args.is_empty();
         let Some(scheme) = request.named_scheme() else {
             return Ok(catalog
                 .choose(&request.purpose, request.wanted_platform())
@@ -61,8 +62,8 @@ pub async fn reuse_earlier(
     let extra = XcodebuildInvocation::parse(&request.extra_args);
     let applies = request.project.kind != Kind::Package
         && earlier.project.as_ref() == Some(&request.project.path)
-        && !is_own(&request.scheme)
-        && !is_own(&request.plan)
+        && !is_from_call(&request.scheme)
+        && !is_from_call(&request.plan)
         && extra.scheme.or(extra.plan).is_none();
     let Some(scheme) = earlier.scheme.filter(|_| applies) else { return Ok(()) };
     let uses_bridge = request.backend == Backend::Xcode

@@ -3,7 +3,7 @@
 
 use anyhow::{Result, bail};
 
-use super::resolved::{Request, is_own};
+use super::resolved::{Request, is_from_call};
 use crate::model::command::swift;
 use crate::model::command::xcodebuild::Argument;
 use crate::model::{TestName, XcodebuildInvocation};
@@ -43,7 +43,7 @@ pub(super) fn merge(request: &mut Request, defaults: &Defaults, own: Option<Vec<
         let is_given = options.iter().any(|option| given.contains(option));
         choice.take_if(|choice| is_given && !choice.from_call);
         let is_stronger = entry.zip(list).is_some_and(|(entry, list)| entry.outranks(list));
-        if is_given || is_own(choice) || is_stronger {
+        if is_given || is_from_call(choice) || is_stronger {
             taken.extend(options);
             // Another SDK would build for something other than the destination.
             taken.extend(options.contains(&"-destination").then_some("-sdk"));

@@ -19,7 +19,7 @@ pub use locate::{
     ProjectAndDefaults, absolute_path, find_project, find_project_and_defaults,
     find_unnamed_project,
 };
-pub use resolved::{Choice, Request, is_hardware_udid, is_own};
+pub use resolved::{Choice, Request, is_from_call, is_hardware_udid};
 
 /// A report quotes only the config's first problem, cut to this length. `session_show_defaults` lists them
 /// all.
@@ -112,7 +112,7 @@ pub fn resolve(
         workspace_id: None,
         is_local_package: false,
         purpose: Purpose::Build,
-        use_latest_os: use_latest_os.filter(|_| !is_own(&destination)),
+        use_latest_os: use_latest_os.filter(|_| !is_from_call(&destination)),
         scheme,
         plan,
         destination,

@@ -84,6 +84,7 @@ pub fn is_hardware_udid(text: &str) -> bool {
     matches!(lengths[..], [8, 16] | [40]) && text.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
 }
 
-pub fn is_own(choice: &Option<Choice>) -> bool {
+/// False for a default, and where there is no choice.
+pub fn is_from_call(choice: &Option<Choice>) -> bool {
     choice.as_ref().is_some_and(|choice| choice.from_call)
 }

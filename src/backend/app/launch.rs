@@ -105,7 +105,7 @@ pub async fn run(
 impl Target {
     async fn of(session: &Session, destination: &Destination) -> Result<Self> {
         let toolchain = session.toolchain.clone();
-        let device = match &destination.place {
+        let device = match &destination.kind {
             DestinationKind::Simulator(device) => {
                 return Ok(Self::Simulator(Simulator { toolchain, device: device.clone() }));
             }

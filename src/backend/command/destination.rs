@@ -19,7 +19,7 @@ const CATALYST: &str = "Mac Catalyst";
 
 #[derive(Clone, Debug)]
 pub struct Destination {
-    pub place: DestinationKind,
+    pub kind: DestinationKind,
     pub title: String,
     /// The value of `-destination`.
     pub(super) specifier: String,
@@ -183,7 +183,7 @@ async fn find_by_name(
 /// `xcodebuild`'s own form, such as `platform=iOS Simulator,name=iPhone 17`.
 pub async fn from_specifier(lookup: &Lookup<'_>, specifier: &str) -> Result<Destination> {
     let as_given =
-        |place| Destination { place, title: specifier.to_owned(), specifier: specifier.to_owned() };
+        |kind| Destination { kind, title: specifier.to_owned(), specifier: specifier.to_owned() };
     let fields = Specifier::parse(specifier);
     if fields.is_mac() {
         return Ok(as_given(DestinationKind::Mac));
@@ -318,7 +318,7 @@ fn variant(listed: &Listed) -> Option<String> {
 impl Destination {
     fn mac() -> Self {
         Self {
-            place: DestinationKind::Mac,
+            kind: DestinationKind::Mac,
             title: "My Mac".to_owned(),
             specifier: format!("platform={MAC}"),
         }
@@ -326,7 +326,7 @@ impl Destination {
 
     fn catalyst() -> Self {
         Self {
-            place: DestinationKind::Mac,
+            kind: DestinationKind::Mac,
             title: format!("My Mac ({CATALYST})"),
             specifier: format!("platform={MAC},variant={CATALYST}"),
         }
@@ -336,7 +336,7 @@ impl Destination {
         let title =
             if platform == MAC { "Any Mac".to_owned() } else { format!("Any {platform} Device") };
         Self {
-            place: DestinationKind::Elsewhere,
+            kind: DestinationKind::Elsewhere,
             title,
             specifier: format!("generic/platform={platform}"),
         }
@@ -350,14 +350,14 @@ impl Destination {
             Some((name, os)) => format!("name={name},OS={os}"),
             None => format!("name={wanted}"),
         };
-        Self { place: DestinationKind::Elsewhere, title: wanted.to_owned(), specifier }
+        Self { kind: DestinationKind::Elsewhere, title: wanted.to_owned(), specifier }
     }
 
     fn simulator(device: &Device) -> Self {
         Self {
             title: device.title(),
             specifier: format!("platform={} Simulator,id={}", device.platform, device.udid),
-            place: DestinationKind::Simulator(device.clone()),
+            kind: DestinationKind::Simulator(device.clone()),
         }
     }
 
@@ -365,7 +365,7 @@ impl Destination {
         Self {
             title: device.title(),
             specifier: format!("platform={},id={}", device.platform, device.udid),
-            place: DestinationKind::Device(device),
+            kind: DestinationKind::Device(device),
         }
     }
 
@@ -378,7 +378,7 @@ impl Destination {
         specifier.extend(variant(listed).map(|variant| format!(",variant={variant}")));
         let is_this_mac = platform == MAC && listed.id.is_some();
         Self {
-            place: if is_this_mac { DestinationKind::Mac } else { DestinationKind::Elsewhere },
+            kind: if is_this_mac { DestinationKind::Mac } else { DestinationKind::Elsewhere },
             title: title(listed),
             specifier,
         }

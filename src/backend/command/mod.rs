@@ -64,13 +64,10 @@ pub async fn default_simulator(
         .simulated_platform(&scheme)
         .and_then(|platform| request.on_simulator(platform));
     let request = narrowed.as_ref().unwrap_or(request);
-    Ok(
-        match destination::choose(&lookup, &scheme, request, BuildAction::Build, None).await?.place
-        {
-            DestinationKind::Simulator(simulator) => Some(simulator),
-            _ => None,
-        },
-    )
+    Ok(match destination::choose(&lookup, &scheme, request, BuildAction::Build, None).await?.kind {
+        DestinationKind::Simulator(simulator) => Some(simulator),
+        _ => None,
+    })
 }
 
 /// One line for each choice, for `status` without the bridge.

@@ -17,7 +17,7 @@ use crate::evidence::collect;
 use crate::job::Job;
 use crate::model::{Coverage, Findings, Kind, Operation, SwiftInvocation, TestName};
 use crate::os::{clock, process};
-use crate::request::{Choice, Request, is_own};
+use crate::request::{Choice, Request, is_from_call};
 use crate::session::Session;
 
 /// Listing tests builds them first.
@@ -31,8 +31,8 @@ pub async fn uses_swift(session: &Session, request: &Request) -> bool {
 pub fn can_honour(request: &Request) -> bool {
     request.project.kind == Kind::Package
         && destination::is_this_mac(request)
-        && !is_own(&request.scheme)
-        && !is_own(&request.plan)
+        && !is_from_call(&request.scheme)
+        && !is_from_call(&request.plan)
         && !are_for_xcodebuild(&request.own_extra_args)
 }
 

@@ -12,7 +12,7 @@ use super::{runner, scheme};
 use crate::apple::project_files::{Product, RunAction};
 use crate::apple::xcodebuild::{self, App};
 use crate::backend::attachments;
-use crate::backend::planned_run::Listing;
+use crate::backend::planned_run::ListedTests;
 use crate::backend::sharing::device_lock;
 use crate::evidence::call::{self, CommandLine};
 use crate::evidence::collect::Collected;
@@ -65,7 +65,7 @@ impl<'a> Selection<'a> {
             tests.extend_from_slice(&options.expectation.requested);
         }
 
-        let named = either("-scheme", &extra.scheme, &request.scheme)?;
+        let named = agreed_value("-scheme", &extra.scheme, &request.scheme)?;
         let purpose = match action {
             BuildAction::Run => Purpose::Run,
             _ if tests.is_empty() && action.operation() != Operation::Test => Purpose::Build,
@@ -82,13 +82,14 @@ impl<'a> Selection<'a> {
             .chain(narrowed.iter().flat_map(|narrowed| &narrowed.notes))
             .for_each(|note| job.note(note));
         job.update_context(|context| context.scheme = Some(scheme.clone()));
-        let plan =
-            either("-testPlan", &extra.plan, &request.plan)?.filter(|_| action.builds_tests());
+        let plan = agreed_value("-testPlan", &extra.plan, &request.plan)?
+            .filter(|_| action.builds_tests());
         if let Some(plan) = plan {
             scheme::check_plan(&lookup, &scheme, plan).await?;
         }
         scheme::check_tests(&lookup, &scheme, plan, &tests)?;
-        let configuration = either("-configuration", &extra.configuration, &request.configuration)?;
+        let configuration =
+            agreed_value("-configuration", &extra.configuration, &request.configuration)?;
         if let Some(configuration) = configuration {
             scheme::check_configuration(&lookup, configuration).await?;
         }
@@ -229,7 +230,7 @@ impl<'a> Selection<'a> {
         let targets = async {
             let extra = XcodebuildInvocation::parse(&request.extra_args);
             let lookup = Lookup::new(&session.toolchain, &request.project).await?;
-            let named = either("-scheme", &extra.scheme, &request.scheme)?;
+            let named = agreed_value("-scheme", &extra.scheme, &request.scheme)?;
             let (scheme, _) = scheme::choose(
                 &lookup,
                 named,
@@ -237,14 +238,14 @@ impl<'a> Selection<'a> {
                 request.wanted_platform(),
             )
             .await?;
-            let plan = either("-testPlan", &extra.plan, &request.plan)?;
+            let plan = agreed_value("-testPlan", &extra.plan, &request.plan)?;
             anyhow::Ok(lookup.scheme_on_disk(&scheme).map(|scheme| scheme.test_targets(plan)))
         };
         targets.await.ok().flatten().unwrap_or_default()
     }
 
     /// Builds the tests and lists them. There is no list if the build fails, or xcodebuild gives none.
-    pub async fn build_and_list(&self, job: &Job) -> Result<(Findings, Option<Listing>)> {
+    pub async fn build_and_list(&self, job: &Job) -> Result<(Findings, Option<ListedTests>)> {
         self.lock_simulator_for_tests(job).await;
         let mut command = xcodebuild::command(&self.session.toolchain, &self.request.project.path)?;
         let given = XcodebuildInvocation::parse(&self.args);
@@ -269,7 +270,7 @@ impl<'a> Selection<'a> {
     /// Running or listing tests installs their host app on the simulator.
     async fn lock_simulator_for_tests(&self, job: &Job) {
         if let (BuildAction::Test(_), DestinationKind::Simulator(simulator)) =
-            (self.action, &self.destination.place)
+            (self.action, &self.destination.kind)
         {
             device_lock::take_to_install(simulator, job).await;
         }
@@ -349,7 +350,7 @@ fn check_extra(extra: &XcodebuildInvocation, action: BuildAction) -> Result<()> 
 }
 
 /// `extraArgs` beat a default, and must agree with the call's own argument.
-fn either<'a>(
+fn agreed_value<'a>(
     option: &str,
     extra: &'a Option<String>,
     choice: &'a Option<Choice>,
@@ -373,9 +374,9 @@ async fn choose_destination(
     action: BuildAction<'_>,
     extra: &XcodebuildInvocation,
 ) -> Result<Destination> {
-    either("-destination", &extra.destinations.first().cloned(), &request.destination)?;
+    agreed_value("-destination", &extra.destinations.first().cloned(), &request.destination)?;
     let elsewhere = |title: String| Destination {
-        place: DestinationKind::Elsewhere,
+        kind: DestinationKind::Elsewhere,
         title,
         specifier: String::new(),
     };
@@ -387,11 +388,11 @@ async fn choose_destination(
         ([specifier], _) => match destination::from_specifier(lookup, specifier).await {
             // Only an id says for certain which device `xcodebuild` takes.
             Ok(found)
-                if specifier.contains("id=") || matches!(found.place, DestinationKind::Mac) =>
+                if specifier.contains("id=") || matches!(found.kind, DestinationKind::Mac) =>
             {
                 Destination { specifier: String::new(), ..found }
             }
-            Ok(found) => Destination { place: found.place, ..elsewhere(specifier.clone()) },
+            Ok(found) => Destination { kind: found.kind, ..elsewhere(specifier.clone()) },
             Err(_) => elsewhere(specifier.clone()),
         },
         (several, _) => elsewhere(several.join(" and ")),

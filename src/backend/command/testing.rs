@@ -6,7 +6,7 @@ use super::action::BuildAction;
 use super::package;
 use super::selection::Selection;
 use crate::backend::options::TestOptions;
-use crate::backend::planned_run::{Listing, PlannedRun};
+use crate::backend::planned_run::{ListedTests, PlannedRun};
 use crate::job::Job;
 use crate::model::{Findings, Outcome, Repetitions};
 use crate::request::Request;
@@ -62,7 +62,7 @@ async fn build_and_list_package(
     request: &Request,
     options: &TestOptions,
     job: &Job,
-) -> Result<(Findings, Option<Listing>)> {
+) -> Result<(Findings, Option<ListedTests>)> {
     const COVERAGE: &str = "--enable-code-coverage";
     let mut request = request.clone();
     request.keep_build_args();
