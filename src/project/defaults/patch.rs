@@ -15,6 +15,15 @@ use super::parse::{self, ACTIVE, GLOBAL, PROFILES, Profile, VERSION};
 
 const BOM: &str = "\u{feff}";
 
+#[derive(Clone, Debug, Default)]
+pub struct Change {
+    pub profile: Profile,
+    /// Paths are absolute.
+    pub values: Values,
+    /// Whether `profile` also becomes the file's active one.
+    pub activate: bool,
+}
+
 /// The new text, which is parsed again and compared with what was intended. `path` is for messages.
 pub(super) fn apply(before: &str, change: &Change, path: &Path) -> Result<String> {
     parse::parse(before, path)?;
@@ -220,13 +229,4 @@ fn is_plain(text: &str) -> bool {
     (is_path || text.starts_with(char::is_alphabetic))
         && text.chars().all(|c| c.is_alphanumeric() || " ._-/()~+".contains(c))
         && !reserved.contains(&text.to_lowercase().as_str())
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Change {
-    pub profile: Profile,
-    /// Paths are absolute.
-    pub values: Values,
-    /// Whether `profile` also becomes the file's active one.
-    pub activate: bool,
 }

@@ -19,6 +19,9 @@ use crate::picture::Picture;
 use crate::request::Request;
 use crate::text;
 
+pub const TOOL: &str = "RenderPreview";
+pub const PREFERRED_DEVICE: &str = "preferredRenderDestination";
+pub const NOT_FOUND: &str = "File not found in project structure";
 /// Xcode refuses to begin while packages load, so asking again repeats no work.
 const PACKAGES_LOADING: &str = "Waiting for packages to load";
 const PACKAGES_MAX_WAIT: Duration = Duration::from_secs(180);
@@ -247,7 +250,3 @@ fn failure(cell: &Cell) -> Option<Problem> {
     let errors: Vec<String> = errors.chain(reply.unsupported(&cell.overrides)).collect();
     (!errors.is_empty()).then_some(Problem::Failed(errors))
 }
-
-pub const TOOL: &str = "RenderPreview";
-pub const PREFERRED_DEVICE: &str = "preferredRenderDestination";
-pub const NOT_FOUND: &str = "File not found in project structure";
