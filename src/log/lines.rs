@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use bstr::ByteSlice;
+
 use crate::text;
 
 /// Only the start and the end of a longer line are read. The start holds the longest command line
@@ -69,8 +71,7 @@ pub fn decode(mut bytes: &[u8]) -> Cow<'_, str> {
     {
         bytes = &bytes[end + 1..];
     }
-    // The strict check is several times faster than the lossy one.
-    let line = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from);
+    let line = bytes.to_str_lossy();
     match memchr::memchr(0x1b, bytes) {
         Some(_) => text::printable(&line).into_owned().into(),
         None => line,

@@ -39,7 +39,7 @@ pub fn error(body: &str) -> Option<(Diagnostic, Continuation)> {
 /// ``main.swift:2:(.text+0x3b): undefined reference to `missing'``.
 fn gnu(body: &str) -> Option<Diagnostic> {
     let lead = match body {
-        _ if body.ends_with('\'') => "referenced from",
+        _ if body.ends_with('\'') && body.contains('`') => "referenced from",
         _ if body.ends_with("first defined here") => "defined in",
         _ => return None,
     };

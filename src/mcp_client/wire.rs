@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 
+use bstr::ByteSlice;
 use parking_lot::Mutex;
 use rmcp::RoleClient;
 use rmcp::model::{
@@ -100,8 +101,7 @@ async fn read(stdout: ChildStdout, channels: &SideChannels, trace: &Trace) -> Op
             Ok(_) => {}
         }
         trace.record("<", &line);
-        let line = String::from_utf8(line)
-            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+        let line = line.to_str_lossy();
         let line = line.trim();
         let frame = serde_json::from_str::<Frame>(line).ok().or_else(|| reply_after_log_text(line));
         if frame.and_then(|frame| channels.deliver(frame)).is_none() && resembles_reply(line) {

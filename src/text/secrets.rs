@@ -4,8 +4,10 @@
 //! may have had another environment than this process, so only known settings keep their values.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use bstr::ByteSlice;
 use parking_lot::RwLock;
 use regex::{Regex, bytes};
 
@@ -75,14 +77,9 @@ pub fn hide(text: &str) -> String {
 /// `+ export NAME=value` of a traced script. In a bare `NAME=value`, as `env` prints it, and in a build
 /// setting's `NAME = value`, only a secret's value is hidden.
 pub fn hide_exported(line: &str) -> Cow<'_, str> {
-    let is_bare_secret = |name: &str| {
-        name.trim_end().bytes().all(|c| matches!(c, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
-            && name.strip_suffix(' ').map_or(is_secret_name(name), has_secret_ending)
-    };
     let value = match exported(line) {
         Some((name, value)) => Some(value).filter(|_| !is_public(name)),
-        None => (line.trim_start_matches([' ', '+']).split_once('='))
-            .and_then(|(name, value)| is_bare_secret(name).then_some(value.trim_start())),
+        None => assigned_secret(line),
     };
     match value.filter(|value| !value.is_empty()) {
         Some(value) => format!("{}{HIDDEN}", &line[..line.len() - value.len()]).into(),
@@ -115,11 +112,8 @@ impl EnvironmentLines {
     /// Takes each line in turn, and notes any secret in it. Returns whether the line continues a value of
     /// several lines, such as a private key.
     pub fn continues_value(&mut self, line: &[u8]) -> bool {
-        static START: LazyLock<bytes::Regex> = LazyLock::new(|| {
-            bytes::Regex::new("    (export|setenv|/bin/sh) ").expect("the pattern is valid")
-        });
         let ends_escaped = matches!(line.last(), Some(b'\\' | b'\''));
-        if !START.is_match(&line[..line.len().min(MAX_MARGIN_BYTES)]) {
+        if !find_command(line).is_some_and(|found| line[..found.start()].ends_with(b"    ")) {
             let continues = self.is_escaped || self.quoted_lines > 0;
             self.is_escaped &= ends_escaped;
             self.quoted_lines =
@@ -128,7 +122,7 @@ impl EnvironmentLines {
             return continues;
         }
         let follows_variable = std::mem::take(self).is_under_way;
-        let line = String::from_utf8_lossy(line);
+        let line = line.to_str_lossy();
         let Some((name, value)) = exported(&line) else { return false };
         self.is_under_way = true;
         self.is_escaped = ends_escaped && line.contains("\\=");
@@ -148,7 +142,7 @@ impl EnvironmentLines {
         if self.continues_value(line) {
             return HIDDEN.as_bytes().into();
         }
-        let text = str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::from);
+        let text = line.to_str_lossy();
         match hide_values(&hide_exported(&text)) {
             hidden if hidden == text => line.into(),
             hidden => hidden.into_owned().into_bytes().into(),
@@ -158,29 +152,48 @@ impl EnvironmentLines {
 
 /// The name and value in a line that sets a variable. Advice such as `run export A=1` is no such line.
 fn exported(line: &str) -> Option<(&str, &str)> {
-    static SETTER: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?:export|declare -x) ['"]?([^ =\\]+)\\?=|setenv ([0-9A-Za-z_]+) "#)
-    });
-    let margin = &line[..SETTER.find(line)?.start()];
+    let setter = find_command(line.as_bytes()).filter(|found| found.as_bytes() != b"/bin/sh ")?;
+    let margin = &line[..setter.start()];
     let is_margin = margin.trim_start_matches([' ', '+', '\t']).is_empty()
         || ["    ", "▸ "].iter().any(|end| margin.ends_with(end));
-    let found = SETTER.captures(line).filter(|_| is_margin)?;
-    Some((found.get(1).or(found.get(2))?.as_str(), &line[found.get(0)?.end()..]))
+    let separator = if setter.as_bytes() == b"setenv " { ' ' } else { '=' };
+    let (name, value) = line[setter.end()..].split_once(separator)?;
+    let name = name.trim_start_matches(['\'', '"']).trim_end_matches('\\');
+    (is_margin && !name.contains(' ')).then_some((name, value))
+}
+
+/// The command that sets a variable, or that runs the script once all are set.
+fn find_command(line: &[u8]) -> Option<bytes::Match<'_>> {
+    static COMMAND: LazyLock<bytes::Regex> = LazyLock::new(|| {
+        bytes::Regex::new("export |declare -x |setenv |/bin/sh ").expect("the pattern is valid")
+    });
+    COMMAND.find(&line[..line.len().min(MAX_MARGIN_BYTES)])
+}
+
+/// The value in `NAME=value` or `NAME = value`, if the name is a secret's.
+fn assigned_secret(line: &str) -> Option<&str> {
+    let line = line.trim_start_matches([' ', '+']);
+    let end = line.bytes().position(|c| !matches!(c, b'A'..=b'Z' | b'0'..=b'9' | b'_'))?;
+    let (name, rest) = line.split_at(end);
+    let variable = rest.strip_prefix('=').filter(|_| is_secret_name(name));
+    let setting = || rest.trim_start().strip_prefix('=').filter(|_| has_secret_ending(name));
+    variable.or_else(setting).map(str::trim_start)
 }
 
 fn is_public(name: &str) -> bool {
-    let unnumbered = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    PUBLIC_VARIABLES.contains(&name) || PUBLIC_SETTINGS.split(' ').any(|each| each == unnumbered)
+    static NAMES: LazyLock<HashSet<&str>> =
+        LazyLock::new(|| PUBLIC_SETTINGS.split(' ').chain(PUBLIC_VARIABLES).collect());
+    NAMES.contains(name.trim_end_matches(|c: char| c.is_ascii_digit()))
 }
 
 fn is_secret_name(name: &str) -> bool {
-    let name = name.to_ascii_uppercase();
-    name.split('_').any(|word| SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending)))
+    name.split('_').any(has_secret_ending)
 }
 
 /// For a name that may be a build setting's, such as `INFOPLIST_KEY_CFBundleName`.
 fn has_secret_ending(name: &str) -> bool {
-    name.rsplit('_').next().is_some_and(is_secret_name)
+    let name = name.to_ascii_uppercase();
+    SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 fn add_secret(secrets: &mut Vec<String>, has_secret_name: bool, value: &str) {
