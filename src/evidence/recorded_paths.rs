@@ -1,14 +1,12 @@
 //! Maps paths that were recorded on another machine onto the files of this checkout.
 
-use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-
-use unicode_normalization::UnicodeNormalization;
 
 use super::source;
 use crate::model::Findings;
 use crate::project::has_linked_worktrees;
+use crate::text::composed;
 
 const MAX_ENTRIES: usize = 200_000;
 /// Folders of generated files and of other people's code, here and in a recorded path.
@@ -18,32 +16,23 @@ const FOREIGN_FOLDERS: [&str; 5] =
 /// Replaces each recorded path that clearly matches a file under `root`, and quotes source lines only from
 /// those files. Returns whether any path matched.
 pub fn map_onto(root: &Path, findings: &mut Findings) -> bool {
-    let Findings { evidence, attachments, .. } = findings;
-    let checkout = LazyCell::new(|| CheckoutFiles::list(root));
+    let mut names = HashSet::new();
+    replace_paths(findings, |file| {
+        names.extend(file.rsplit('/').next().map(|name| composed(name).into_owned()));
+        false
+    });
+    if names.is_empty() {
+        return false;
+    }
+    let checkout = CheckoutFiles::list(root, &names);
     let mut known: HashMap<String, Option<String>> = HashMap::new();
-    let mut map = |file: &mut String| {
+    let is_shown = replace_paths(findings, |file| {
         let local = known
             .entry(file.clone())
             .or_insert_with_key(|file| checkout.find(file)?.into_os_string().into_string().ok());
         local.as_ref().map(|local| file.clone_from(local)).is_some()
-    };
-    let mut is_shown = false;
-    for error in &mut evidence.errors {
-        if error.file.as_mut().is_some_and(&mut map) {
-            (error.source, is_shown) = (None, true);
-        }
-    }
-    let cases = evidence.tests.iter_mut().flat_map(|run| &mut run.cases);
-    for case in cases.filter(|case| case.status.is_failure()) {
-        for file in case.failures.iter_mut().filter_map(|failure| failure.file.as_mut()) {
-            is_shown |= map(file);
-        }
-    }
-    let warned = evidence.warnings.iter_mut().filter_map(|warning| warning.file.as_mut());
-    let covered = attachments.coverage.iter_mut().flat_map(|coverage| &mut coverage.files);
-    for file in warned.chain(covered.map(|covered| &mut covered.file)) {
-        map(file);
-    }
+    });
+    let Findings { evidence, attachments, .. } = findings;
     let local: HashSet<&str> = known.values().flatten().map(String::as_str).collect();
     source::quote_where(evidence, None, |file| local.contains(file));
     if is_shown {
@@ -53,7 +42,31 @@ pub fn map_onto(root: &Path, findings: &mut Findings) -> bool {
     !local.is_empty()
 }
 
-/// The files of a checkout, by name. Links and hidden files are left out, so a recorded path can
+/// Gives each path to `replace`, which says whether it did. Returns whether it replaced the path of an error
+/// or a failed test.
+fn replace_paths(findings: &mut Findings, mut replace: impl FnMut(&mut String) -> bool) -> bool {
+    let Findings { evidence, attachments, .. } = findings;
+    let mut is_shown = false;
+    for error in &mut evidence.errors {
+        if error.file.as_mut().is_some_and(&mut replace) {
+            (error.source, is_shown) = (None, true);
+        }
+    }
+    let cases = evidence.tests.iter_mut().flat_map(|run| &mut run.cases);
+    for case in cases.filter(|case| case.status.is_failure()) {
+        for file in case.failures.iter_mut().filter_map(|failure| failure.file.as_mut()) {
+            is_shown |= replace(file);
+        }
+    }
+    let warned = evidence.warnings.iter_mut().filter_map(|warning| warning.file.as_mut());
+    let covered = attachments.coverage.iter_mut().flat_map(|coverage| &mut coverage.files);
+    for file in warned.chain(covered.map(|covered| &mut covered.file)) {
+        replace(file);
+    }
+    is_shown
+}
+
+/// Some files of a checkout, by name. Links and hidden files are left out, so a recorded path can
 /// lead only to one of the checkout's ordinary files.
 struct CheckoutFiles {
     root: PathBuf,
@@ -62,7 +75,7 @@ struct CheckoutFiles {
 }
 
 impl CheckoutFiles {
-    fn list(root: &Path) -> Self {
+    fn list(root: &Path, names: &HashSet<String>) -> Self {
         let is_wanted = |entry: &walkdir::DirEntry| {
             let name = entry.file_name().to_string_lossy();
             entry.depth() == 0
@@ -74,7 +87,10 @@ impl CheckoutFiles {
                         && has_linked_worktrees(entry.path()))
         };
         let entries = walkdir::WalkDir::new(root).into_iter().filter_entry(is_wanted).flatten();
-        let files = entries.take(MAX_ENTRIES).filter(|entry| entry.file_type().is_file());
+        let files = entries.take(MAX_ENTRIES).filter(|entry| {
+            entry.file_type().is_file()
+                && names.contains(&*composed(&entry.file_name().to_string_lossy()))
+        });
         Self::of(
             root,
             files.filter_map(|file| Some(file.path().strip_prefix(root).ok()?.to_owned())),
@@ -84,8 +100,8 @@ impl CheckoutFiles {
     fn of(root: &Path, files: impl Iterator<Item = PathBuf>) -> Self {
         let mut by_name: HashMap<String, Vec<PathBuf>> = HashMap::new();
         for file in files {
-            let name = file.file_name().unwrap_or_default().to_string_lossy().nfc().collect();
-            by_name.entry(name).or_default().push(file);
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            by_name.entry(composed(&name).into_owned()).or_default().push(file);
         }
         Self { root: root.to_owned(), by_name }
     }
@@ -93,12 +109,11 @@ impl CheckoutFiles {
     /// The file whose path shares the longest ending with `recorded`, unless there is a tie. A matching file
     /// name alone counts only if one of the paths has no folder, since every app has a `ContentView.swift`.
     fn find(&self, recorded: &str) -> Option<PathBuf> {
-        let recorded: String = recorded.nfc().collect();
+        let recorded = composed(recorded);
         let parts: Vec<&str> = recorded.rsplit('/').filter(|part| !part.is_empty()).collect();
         let (mut best, mut best_rank, mut is_tied) = (None, (0, false), false);
         for file in self.by_name.get(*parts.first()?)? {
-            let own =
-                file.iter().rev().map(|part| part.to_string_lossy().nfc().collect::<String>());
+            let own = file.iter().rev().map(|part| composed(&part.to_string_lossy()).into_owned());
             let shared = own.zip(&parts).take_while(|(own, recorded)| own == *recorded).count();
             let is_whole = shared == file.iter().count() && shared < parts.len();
             let rank = (shared, is_whole);

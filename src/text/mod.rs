@@ -4,9 +4,11 @@ mod pattern;
 pub mod secrets;
 
 use std::borrow::Cow;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use unicode_normalization::UnicodeNormalization;
 
 pub use pattern::pattern;
 
@@ -33,6 +35,16 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// [`printable`], and without secrets. Any quoted log or message goes through this.
 pub fn sanitized(text: &str) -> String {
     secrets::hide(&printable(text))
+}
+
+/// `text` with each accent composed, since a Mac spells a name either way.
+pub fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { Cow::Borrowed(text) } else { Cow::Owned(text.nfc().collect()) }
+}
+
+/// Equal for two paths that a Mac's disk takes for the same, since it also ignores case.
+pub fn comparable_path(path: &Path) -> String {
+    composed(&path.to_string_lossy()).to_lowercase()
 }
 
 /// Cuts `text` to at most `max_bytes`, marking the cut.

@@ -8,13 +8,12 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use unicode_normalization::UnicodeNormalization;
 
 use super::content::{Digest, read};
 use crate::apple::project_files;
 use crate::model::project_folder;
 use crate::project::repository::checkout_root;
-use crate::text::pattern;
+use crate::text::{composed, pattern};
 
 const DEFINING_FILES: [&str; 4] =
     ["project.pbxproj", "project.xcproj", "contents.xcworkspacedata", "Package.swift"];
@@ -118,7 +117,11 @@ impl Membership<'_> {
     /// The components of `path` below its root.
     fn components_of(&self, path: &Path) -> Vec<String> {
         let inside = self.roots.iter().find_map(|root| path.strip_prefix(root).ok());
-        inside.into_iter().flatten().map(|name| name.to_string_lossy().nfc().collect()).collect()
+        inside
+            .into_iter()
+            .flatten()
+            .map(|name| composed(&name.to_string_lossy()).into_owned())
+            .collect()
     }
 }
 
@@ -128,5 +131,5 @@ fn is_name_of_generated(name: &str) -> bool {
 }
 
 fn names_in(text: &str) -> impl Iterator<Item = String> {
-    text.split(['"', '/', ';', '=', ':', ',', '\n']).map(|name| name.trim().nfc().collect())
+    text.split(['"', '/', ';', '=', ':', ',', '\n']).map(|name| composed(name.trim()).into_owned())
 }

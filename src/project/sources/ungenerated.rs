@@ -3,13 +3,12 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use unicode_normalization::UnicodeNormalization;
-
 use super::{content, walk};
 use crate::apple::project_files::{self, SourceRule};
 use crate::apple::swift_source::{self, QUICK_CLASSES};
 use crate::model::project_folder;
 use crate::project::{Preparation, names};
+use crate::text::comparable_path;
 
 const COMPILED_EXTENSIONS: &str = "swift m mm c cc cpp cxx metal";
 
@@ -42,7 +41,7 @@ fn of_project(path: &Path) -> Option<Staleness> {
         let mut references = project.references.iter();
         spec.name.is_some() || references.any(|file| rules.iter().any(|rule| rule.covers(file)))
     })?;
-    let present = HashSet::from_iter(project.references.iter().map(|path| comparable(path)));
+    let present = HashSet::from_iter(project.references.iter().map(|path| comparable_path(path)));
     let files = BTreeSet::from_iter(rules.iter().flat_map(|rule| missing_files(rule, &present)));
     (!files.is_empty()).then(|| Staleness::Lacks {
         with_tests: files.iter().filter(|file| holds_tests(file)).cloned().collect(),
@@ -62,7 +61,7 @@ fn holds_tests(file: &Path) -> bool {
 }
 
 fn missing_files(rule: &SourceRule, present: &HashSet<String>) -> Vec<PathBuf> {
-    let has = |path: &Path| present.contains(&comparable(path));
+    let has = |path: &Path| present.contains(&comparable_path(path));
     let is_present = |file: &Path| {
         let mut with_folders = file.ancestors().take_while(|path| path.starts_with(&rule.root));
         with_folders.any(has)
@@ -75,9 +74,4 @@ fn missing_files(rule: &SourceRule, present: &HashSet<String>) -> Vec<PathBuf> {
             walk::has_extension(file, COMPILED_EXTENSIONS) && rule.covers(file) && !is_present(file)
         })
         .collect()
-}
-
-/// Normalises a path, since a Mac's file system ignores case and how an accent is composed.
-fn comparable(path: &Path) -> String {
-    path.to_string_lossy().nfc().flat_map(char::to_lowercase).collect()
 }

@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::spelling::{self, Spelling, composed, split_signature};
+use super::spelling::{self, Spelling, split_signature};
 use super::tree::{NodeId, TestTree};
+use crate::text::composed;
 
 /// What the likeliest reading of a name that matches anything means.
 pub struct Found<'a> {

@@ -1,12 +1,10 @@
 //! The ways in which people and tools write the name of a test.
 
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use unicode_normalization::UnicodeNormalization;
 
-use crate::text::pattern;
+use crate::text::{composed, pattern};
 
 /// One reading of a name.
 #[derive(Debug, PartialEq)]
@@ -73,9 +71,4 @@ pub fn parts(name: &str) -> Vec<String> {
 pub fn split_signature(part: &str) -> (&str, &str) {
     let open = part.rfind('(').filter(|_| part.ends_with(')')).unwrap_or(part.len());
     (part[..open].trim_matches('`'), &part[open..])
-}
-
-/// A Mac has both forms of an accented letter.
-pub fn composed(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() { Cow::Borrowed(text) } else { Cow::Owned(text.nfc().collect()) }
 }

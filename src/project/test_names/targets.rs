@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::spelling::composed;
 use crate::apple::project_files::{self, Membership, PackageTargets, Product};
 use crate::model::{Kind, Project};
 use crate::os::file;
+use crate::text::comparable_path;
 
 pub struct Targets<'a> {
     project: &'a Project,
@@ -34,7 +34,7 @@ impl<'a> Targets<'a> {
                 is_complete &= !(is_for_tests && target.sources.is_empty());
                 for path in &target.sources {
                     listed
-                        .entry(comparable(path))
+                        .entry(comparable_path(path))
                         .or_default()
                         .push((target.name.clone(), is_for_tests));
                 }
@@ -46,8 +46,9 @@ impl<'a> Targets<'a> {
     pub fn membership(&mut self, file: &Path) -> Membership {
         let mut targets: Vec<&(String, bool)> = Vec::new();
         let paths = file.ancestors().filter(|_| !self.listed.is_empty());
-        let mentions =
-            Vec::from_iter(paths.filter_map(|path| self.listed.get(&comparable(path))).flatten());
+        let mentions = Vec::from_iter(
+            paths.filter_map(|path| self.listed.get(&comparable_path(path))).flatten(),
+        );
         for &target in &mentions {
             // A file that a target lists inside one of its folders is an exception to that folder.
             if targets.extract_if(.., |other| *other == target).count() == 0 {
@@ -92,9 +93,4 @@ impl Folder {
             }),
         }
     }
-}
-
-/// A Mac's disk ignores case, and how an accent is composed.
-fn comparable(path: &Path) -> String {
-    composed(&path.to_string_lossy()).to_lowercase()
 }

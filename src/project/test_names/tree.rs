@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use super::spelling::{self, Spelling, composed, split_signature};
+use super::spelling::{self, Spelling, split_signature};
 use crate::model::{TestName, as_module, bare, same_target};
-use crate::text;
+use crate::text::{self, composed};
 
 /// The target of tests whose file is in none that we know of.
 pub const NO_TARGET: &str = "";
