@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::job::{Job, JobHandle, Jobs};
-use crate::os::process;
+use crate::os::shutdown::{OrphanUnderNohup, shutdown_signal};
 use crate::report::Report;
 use crate::text;
 
@@ -15,7 +15,7 @@ const REDRAW: Duration = Duration::from_millis(100);
 const CLEAR_LINE: &str = "\r\x1b[2K";
 
 pub async fn run_with_progress(jobs: &Jobs, handle: &JobHandle) -> Result<Arc<Report>> {
-    let signal = process::shutdown_signal(process::OrphanUnderNohup::Continues)?;
+    let signal = shutdown_signal(OrphanUnderNohup::Continues)?;
     let is_live = std::io::stderr().is_terminal()
         && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
     let interrupted = async {

@@ -10,5 +10,6 @@ pub mod lock;
 pub mod process;
 mod program;
 pub mod runtime;
+pub mod shutdown;
 
 pub use program::{find_program, find_program_or_in};

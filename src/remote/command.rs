@@ -23,7 +23,8 @@ use super::protocol;
 use super::reply::Additions;
 use super::sync::Mirrors;
 use crate::os::cache;
-use crate::os::process::{self, Child, OrphanUnderNohup};
+use crate::os::process::Child;
+use crate::os::shutdown::{OrphanUnderNohup, shutdown_signal};
 use crate::project::{checkout, defaults};
 use crate::report::Verdict;
 use crate::session::Settings;
@@ -189,7 +190,7 @@ impl RemoteCall {
     }
 
     async fn run(&self, host: &Host, variables: &[String]) -> Result<Output> {
-        let interrupted = process::shutdown_signal(OrphanUnderNohup::Continues)?;
+        let interrupted = shutdown_signal(OrphanUnderNohup::Continues)?;
         let mut command = host.xcproof(variables, &["--from-remote".into()])?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = Child::spawn_sparing_services(command)?;

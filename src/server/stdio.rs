@@ -16,7 +16,7 @@ use tokio::net::unix::pipe;
 use tokio_util::sync::CancellationToken;
 
 use super::wire::{Input, Output, Wire};
-use crate::os::process;
+use crate::os::shutdown::{OrphanUnderNohup, shutdown_signal};
 
 /// How long requests already read get to be answered once stdin has closed.
 const SHUTDOWN_GRACE: Duration = Duration::from_millis(250);
@@ -24,7 +24,7 @@ const STDOUT_POLL: Duration = Duration::from_millis(250);
 
 /// Returns when stdin or stdout closes, a signal comes or our parent dies.
 pub async fn serve(handler: impl ServerHandler) -> Result<()> {
-    let shutdown = process::shutdown_signal(process::OrphanUnderNohup::Stops)?;
+    let shutdown = shutdown_signal(OrphanUnderNohup::Stops)?;
     let closed = CancellationToken::new();
     let wire = Wire::new(input()?, output()?, closed.clone());
     let serving = async {
