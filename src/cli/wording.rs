@@ -51,12 +51,16 @@ const NAMES: &[(&str, &str)] = &[
     ("`render_preview`", "`xcproof preview`"),
 ];
 
-/// Matches an argument's name. A config key of the same name must keep its spelling, so the pattern also
-/// captures what precedes a key: the word "default", or a line of the file.
+/// Matches an argument's name. A config key, a scheme or a test can be called `env` or `tests` too, and must
+/// keep its spelling, so a match also takes in the words with which messages introduce such a name.
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
+    let before = [
+        r"\b(?:default|[Ss]cheme|plan|[Pp]rofile|simulator|filter|called|by|Unknown [a-z ]+) ",
+        r"\.yaml:[0-9]+: ",
+        r"Nearest first: (?:`[^`]*`, )*",
+    ];
     let names = Vec::from_iter(NAMES.iter().map(|(name, _)| regex::escape(name)));
-    Regex::new(&format!(r"(default |\.yaml:[0-9]+: )?({})", names.join("|")))
-        .expect("the names are escaped")
+    pattern(&format!("(?:{})?(?:{})(?: matches in)?", before.join("|"), names.join("|")))
 });
 
 /// A call such as `simulator(action: "boot", device: "X")`.
@@ -107,6 +111,17 @@ mod tests {
             ["The default `configuration` was not applied", "config.yaml:2: `env` must be a map"]
         {
             assert_eq!(for_shell(kept), kept);
+        }
+    }
+
+    #[test]
+    fn a_name_from_the_project_keeps_its_spelling() {
+        for kept in [
+            crate::text::unknown("test plan", "coverage", &["tests", "All", "device"]),
+            "Scheme `tests` has no tests. Unknown test `find`, so nothing ran.".to_owned(),
+            "`filter` matches in 2 places".to_owned(),
+        ] {
+            assert_eq!(for_shell(&format!("{kept} Pass `env`")), format!("{kept} Pass `--env`"));
         }
     }
 
