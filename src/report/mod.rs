@@ -6,5 +6,5 @@ pub mod render;
 mod types;
 mod verdict;
 
-pub use types::{Changes, FailedTest, Report, TestSummary, Verdict};
+pub use types::{Report, Verdict};
 pub use verdict::judge;

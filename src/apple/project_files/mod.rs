@@ -23,7 +23,7 @@ pub use manifest::Manifest;
 pub use package_targets::{Membership, PackageTargets};
 use paths::normalized;
 pub use project::{Product, ProjectFile, Target};
-pub use scheme::{Plan, Reference, Scheme};
+pub use scheme::{Reference, Scheme};
 pub use spec::{SourceRule, Spec, is_spec_name, specs_in};
 
 /// Folders that hold the projects of dependency managers.

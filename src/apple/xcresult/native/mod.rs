@@ -22,7 +22,7 @@ pub use attachments::Attachment;
 pub use build_log::{BuildTimings, Timing};
 pub use files::{Damaged, enclosing_zip};
 pub use run::RecordedRun;
-pub use steps::Steps;
+
 pub use test_tree::FailureDetails;
 
 use crate::model::Coverage;
