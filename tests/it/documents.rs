@@ -1,60 +1,38 @@
 //! Keeps the manual true: the generated reference and its links.
 
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
+
+use regex::Regex;
 
 use crate::support::*;
 
 const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
 
+/// What `build`, `test`, `render_preview` and `run` all take.
+const CONTEXT_ARGUMENTS: [&str; 6] = [
+    "workspaceIdentifier",
+    "schemeName",
+    "destination",
+    "configuration",
+    "backend",
+    "timeoutSeconds",
+];
+const CONTEXT_FLAGS: [&str; 4] = ["--scheme", "--destination", "--configuration", "--timeout"];
+const OUTPUT_FLAGS: [&str; 2] = ["--json", "--junit"];
+
 #[test]
 fn the_reference_matches_the_code() {
     let world = World::new();
-    let mut page = String::from(
+    let page = format!(
         "# Tools and commands\n\n\
          Generated from the code by `XCPROOF_UPDATE_DOCS=1 cargo test reference`.\n\n\
-         ## Tools\n\n\
-         Arguments in bold are required. `null` and `\"\"` mean absent, and an unknown argument is an error.\n\
-         `scheme`, `testPlan`, `projectPath`, `workspacePath`, `simulatorName` and `simulatorId` are accepted\n\
-         for the arguments that they stand for, and a test may be written as `\"Target/Suite/test()\"`.\n",
+         ## Tools\n\n{}\n## Commands\n\n{}",
+        tools(&world),
+        commands(&world)
     );
-    for tool in world.serve_with(&["--native", "on-demand"]).tools() {
-        let schema = &tool["inputSchema"];
-        let [name, description] = ["name", "description"].map(|key| tool[key].as_str().unwrap());
-        writeln!(page, "\n### `{name}`\n\n{description}").unwrap();
-        for (index, (name, property)) in
-            schema["properties"].as_object().unwrap().iter().enumerate()
-        {
-            if index == 0 {
-                page += "\n| Argument | Type | Note |\n|---|---|---|\n";
-            }
-            let is_required =
-                schema["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
-            let bold = if is_required { "**" } else { "" };
-            let note = property["description"].as_str().unwrap_or_default();
-            writeln!(page, "| {bold}`{name}`{bold} | {} | {note} |", type_of(property)).unwrap();
-        }
-    }
-    let help = |args: &[&str]| world.run(args).exits(0).stdout;
-    writeln!(page, "\n## Commands\n\n```\n{}```", help(&["-h"])).unwrap();
-    let overview = help(&["-h"]);
-    let commands = overview
-        .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .map_while(|line| line.split_whitespace().next());
-    for command in commands.filter(|command| *command != "help") {
-        // The flags that every command shares stand once, above.
-        let help = help(&[command, "-h"]);
-        let own: Vec<&str> = help
-            .trim_end()
-            .split("\n\n")
-            .filter(|part| !part.starts_with("Server:") && !part.starts_with("Everywhere:"))
-            .collect();
-        writeln!(page, "\n### `xcproof {command}`\n\n```\n{}\n```", own.join("\n\n")).unwrap();
-    }
-
     let path = Path::new(REPOSITORY).join("docs/reference.md");
     if std::env::var_os("XCPROOF_UPDATE_DOCS").is_some() {
         fs::write(&path, &page).unwrap();
@@ -64,6 +42,97 @@ fn the_reference_matches_the_code() {
         stored == page,
         "docs/reference.md is stale: run `XCPROOF_UPDATE_DOCS=1 cargo test reference`"
     );
+}
+
+fn tools(world: &World) -> String {
+    let tools = world.serve_with(&["--native", "on-demand"]).tools();
+    let mut page = format!(
+        "Arguments in bold are required. `null` and `\"\"` mean absent, and an unknown argument is an error.\n\n\
+         `build`, `test`, `render_preview` and `run` all take the arguments below. `workspacePath`, `projectPath`,\n\
+         `scheme`, `testPlan`, `simulatorName` and `simulatorId` are accepted for the arguments that they stand for.\n{}",
+        table(&tools[0]["inputSchema"], |name| CONTEXT_ARGUMENTS.contains(&name))
+    );
+    let configuration =
+        fs::read_to_string(Path::new(REPOSITORY).join("docs/configuration.md")).unwrap();
+    let keys = configuration.lines().filter_map(|row| row.strip_prefix('|')?.split('|').next());
+    let keys = HashSet::<&str>::from_iter(keys.flat_map(|cell| cell.split('`')));
+    for tool in &tools {
+        let schema = &tool["inputSchema"];
+        let [name, description] = ["name", "description"].map(|key| tool[key].as_str().unwrap());
+        writeln!(page, "\n### `{name}`\n\n{description}").unwrap();
+        page += &match name {
+            "build" | "test" | "render_preview" | "run" => {
+                assert!(
+                    CONTEXT_ARGUMENTS.iter().all(|name| schema["properties"].get(name).is_some())
+                );
+                table(schema, |name| !CONTEXT_ARGUMENTS.contains(&name))
+            }
+            "session_set_defaults" => {
+                let others = table(schema, |name| !keys.contains(name));
+                format!(
+                    "It takes each [key of the config file](configuration.md#keys), and these:\n{others}"
+                )
+            }
+            _ => table(schema, |_| true),
+        };
+    }
+    page
+}
+
+fn table(schema: &Value, is_shown: impl Fn(&str) -> bool) -> String {
+    let properties = schema["properties"].as_object().unwrap().iter();
+    let rows = properties.filter(|(name, _)| is_shown(name)).map(|(name, property)| {
+        let is_required =
+            schema["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
+        let bold = if is_required { "**" } else { "" };
+        let note = property["description"].as_str().unwrap_or_default();
+        format!("| {bold}`{name}`{bold} | {} | {note} |\n", type_of(property))
+    });
+    match String::from_iter(rows) {
+        none if none.is_empty() => none,
+        rows => format!("\n| Argument | Type | Note |\n|---|---|---|\n{rows}"),
+    }
+}
+
+/// The help of each command, with the flags that several share given once.
+fn commands(world: &World) -> String {
+    let help = |args: &[&str]| world.run(args).exits(0).stdout;
+    let overview =
+        Regex::new(r" \[env: \w+=\]").unwrap().replace_all(&help(&["-h"]), "").into_owned();
+    let names = overview.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let names = names.map_while(|line| line.split_whitespace().next());
+    let (mut own, mut shared) = (String::new(), BTreeMap::<&[&str], (Vec<&str>, String)>::new());
+    for name in names.filter(|name| *name != "help") {
+        let help = help(&[name, "-h"]);
+        let part = |title: &str| {
+            help.split("\n\n").find_map(|part| part.strip_prefix(title)).unwrap_or_default()
+        };
+        let lines = part("Arguments:\n").lines().chain(part("Options:\n").lines()).map(str::trim);
+        let mut lines = Vec::from_iter(lines.filter(|line| !line.starts_with("-h,")));
+        for flags in [&CONTEXT_FLAGS[..], &OUTPUT_FLAGS] {
+            let is_shared = |line: &&str| flags.contains(&line.split(' ').next().unwrap());
+            if lines.iter().copied().filter(is_shared).count() == flags.len() {
+                let (users, text) = shared.entry(flags).or_default();
+                users.push(name);
+                *text = indented(lines.extract_if(.., |line| is_shared(line)));
+            }
+        }
+        if !lines.is_empty() {
+            write!(own, "\n{}\n{}", part("Usage: "), indented(lines.into_iter())).unwrap();
+        }
+    }
+    let shared =
+        shared.into_values().map(|(users, text)| format!("For {}:\n{text}", users.join(", ")));
+    format!(
+        "Each flag under `Server` and `Everywhere` is also a variable, so `--reply-within` is `XCPROOF_REPLY_WITHIN`.\n\n\
+         ```\n{overview}```\n\n### Each command's own flags\n\n```\n{}{own}```\n",
+        Vec::from_iter(shared).join("\n")
+    )
+}
+
+fn indented<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    let parts = lines.map(|line| line.split_once("  ").unwrap());
+    parts.map(|(flag, help)| format!("  {flag:23} {}\n", help.trim())).collect()
 }
 
 fn type_of(property: &Value) -> String {
@@ -85,7 +154,7 @@ fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
     let readme = Path::new(REPOSITORY).join("README.md");
     let pages =
         fs::read_dir(Path::new(REPOSITORY).join("docs")).unwrap().map(|page| page.unwrap().path());
-    let link = regex::Regex::new(r"\]\(([^)#:]*)(?:#([^)]*))?\)").unwrap();
+    let link = Regex::new(r"\]\(([^)#:]*)(?:#([^)]*))?\)").unwrap();
     for page in pages
         .filter(|page| page.extension().is_some_and(|kind| kind == "md"))
         .chain([readme.clone()])
