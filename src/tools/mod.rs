@@ -7,6 +7,7 @@ mod call;
 mod effect;
 pub mod exec;
 mod forward;
+mod forwarded_reply;
 pub mod inspect;
 mod native;
 pub mod native_catalog;
