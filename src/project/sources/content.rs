@@ -42,6 +42,13 @@ pub enum SourceScope {
     ProductAndTests,
 }
 
+impl SourceScope {
+    /// Whether a change to a file with this text says nothing about a job's result.
+    pub(super) fn excludes(self, code: &str) -> bool {
+        is_generated(code) || self == Self::Product && is_test(code)
+    }
+}
+
 /// Hashes of a file that stay the same through the changes that a build phase makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Digest {
@@ -93,7 +100,7 @@ impl Digest {
     }
 }
 
-pub fn is_generated(code: &str) -> bool {
+fn is_generated(code: &str) -> bool {
     let lines = code.trim_start_matches('\u{feff}').lines().take(HEADER_LINES).map(str::trim_start);
     // Comments from the first declaration on, its documentation included, describe code and not the file.
     let is_comment = |line: &&str| line.starts_with(['/', '*']);

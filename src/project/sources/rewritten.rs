@@ -6,8 +6,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::content::{SourceScope, read};
 use super::definitions::Definitions;
-use super::{FOLDER, SourceScope, covered_by_job, read, walk};
+use super::queries::covered_by_job;
+use super::snapshot::FOLDER;
+use super::walk;
 use crate::os::cache::{self, JsonFile};
 
 /// For each file, a hash of what a job left in it, numbers aside. `None` if it was deleted.
