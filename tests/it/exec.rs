@@ -24,7 +24,7 @@ fn it_returns_the_exit_code_and_both_streams_from_the_folder_of_the_project() {
     let world = World::with(
         json!({"faults": {"simctl boot": {"stdout": "out\x1b[31m!\n", "stderr": "no device\n", "exit": 148}}}),
     );
-    let server = Server::start_from(world.command(&[]).current_dir(world.shop.join("Shop/Views")));
+    let server = world.serve_in(world.shop.join("Shop/Views"), &[]);
     exec(&server, "xcodebuild -version").passed().has("exit code 0").has("Build version");
     exec(&server, "xcrun simctl boot '$HOME; *'")
         .failed()
@@ -37,8 +37,7 @@ fn it_returns_the_exit_code_and_both_streams_from_the_folder_of_the_project() {
 #[test]
 fn it_needs_no_project() {
     let world = World::new();
-    exec(&Server::start_from(world.command(&[]).current_dir(&world.home)), "xcodebuild -version")
-        .passed();
+    exec(&world.serve_in(&world.home, &[]), "xcodebuild -version").passed();
 }
 
 #[test]

@@ -9,7 +9,7 @@ fn a_search_of_many_folders_holds_up_no_other_call() {
     for index in 0..20_000 {
         std::fs::create_dir_all(wide.join(format!("{}/{index}", index % 100))).unwrap();
     }
-    let server = Server::start_from(world.command(&[]).current_dir(&wide));
+    let server = world.serve_in(&wide, &[]);
     for (tool, arguments) in [
         ("build", json!({})),
         ("status", json!({})),

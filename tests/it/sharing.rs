@@ -1,15 +1,10 @@
 //! Several checkouts on one Mac: turns on a simulator, whose app it has, and `--own-simulator`.
 
 use std::fs;
-use std::path::Path;
 
 use crate::support::*;
 
 const SHARED: &str = "00000001-AAAA-4BBB-8CCC-DDDDDDDDDDDD";
-
-fn serve_in(world: &World, checkout: &Path, flags: &[&str]) -> Server {
-    Server::start_from(world.command(flags).current_dir(checkout))
-}
 
 /// The UDIDs that such commands were given.
 fn targets(world: &World, words: &str) -> Vec<String> {
@@ -25,11 +20,8 @@ fn jobs_of_two_checkouts_take_turns_on_a_simulator() {
         first.call("run", json!({})).running();
         world.await_launch("simctl install");
 
-        let second = serve_in(
-            &world,
-            &world.checkout("Other"),
-            &["--backend", backend, "--reply-within", "0.05"],
-        );
+        let second = world
+            .serve_in(world.checkout("Other"), &["--backend", backend, "--reply-within", "0.05"]);
         let wait = || second.call("wait", json!({}));
         second.call(tool, json!({})).running();
         wait_until("the second job waits", || {
@@ -42,7 +34,7 @@ fn jobs_of_two_checkouts_take_turns_on_a_simulator() {
                 && world.calls("RunAllTests").is_empty()
         );
         // Neither another simulator nor a build is held up.
-        let third = serve_in(&world, &world.checkout("Third"), &["--backend", "cli"]);
+        let third = world.serve_in(world.checkout("Third"), &["--backend", "cli"]);
         third.call("build", json!({})).passed();
         third.call("test", json!({"destination": "iPad Air"})).passed();
 
@@ -68,7 +60,7 @@ fn ui_and_a_hand_written_test_command_wait_for_the_simulator() {
         first.call("run", json!({})).running();
         world.await_launch("simctl install");
 
-        let second = serve_in(&world, &world.checkout("Other"), &["--reply-within", "0.05"]);
+        let second = world.serve_in(world.checkout("Other"), &["--reply-within", "0.05"]);
         let wait = || second.call("wait", json!({"job": 2}));
         second.call(tool, arguments).running();
         wait_until("it waits", || wait().running().text.contains("another job on this device"));
@@ -86,7 +78,7 @@ fn each_checkout_gets_one_simulator_of_its_own() {
     first.call("build", json!({})).passed();
     assert!(world.launches("simctl create").is_empty());
     first.call("run", json!({})).passed().has("iPhone 17 Pro xcproof Shop ");
-    let second = serve_in(&world, &other, &["--own-simulator"]);
+    let second = world.serve_in(&other, &["--own-simulator"]);
     second.call("run", json!({})).passed().has("iPhone 17 Pro xcproof Other ").has("via Xcode");
     world.run(&["test", "--own-simulator"]).exits(0).has("xcproof Shop ");
     assert_eq!(world.launches("simctl create").len(), 2);
@@ -107,7 +99,8 @@ fn only_a_simulator_in_our_record_is_deleted_and_only_once_its_checkout_is_gone(
     let world = World::with(json!({"project": {"destinations": [lookalike]}}));
     let gone = world.checkout("Gone");
     let boot = || {
-        serve_in(&world, &gone, &["--own-simulator"])
+        world
+            .serve_in(&gone, &["--own-simulator"])
             .call("simulator", json!({"action": "boot"}))
             .ok()
     };

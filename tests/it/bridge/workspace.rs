@@ -8,7 +8,7 @@ use crate::support::*;
 /// Builds from a folder, and returns the one path that Xcode was asked to open.
 #[track_caller]
 fn opened_from(world: &World, folder: &Path, flags: &[&str], arguments: Value) -> Value {
-    Server::start_from(world.command(flags).current_dir(folder)).call("build", arguments).passed();
+    world.serve_in(folder, flags).call("build", arguments).passed();
     world.calls("XcodeOpenWorkspace").pop().unwrap()["path"].take()
 }
 
@@ -63,7 +63,7 @@ fn no_project_is_an_error_even_when_xcode_has_one_open() {
     let world = World::new();
     let unrelated = world.checkout("home/Unrelated").join("Shop.xcodeproj");
     world.set(json!({"bridge": {"headless": [unrelated]}}));
-    let server = Server::start_from(world.command(&[]).current_dir(&world.home));
+    let server = world.serve_in(&world.home, &[]);
     server.call("build", json!({})).error().has("workspaceIdentifier");
     server.call("BuildProject", json!({})).error();
     server

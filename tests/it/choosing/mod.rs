@@ -107,7 +107,7 @@ impl Repository {
     }
 
     fn serve(&self, flags: &[&str]) -> Server {
-        Server::start_from(self.world.command(flags).current_dir(&self.root))
+        self.world.serve_in(&self.root, flags)
     }
 
     fn call(&self, tool: &str, arguments: Value) -> Reply {

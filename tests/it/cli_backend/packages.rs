@@ -5,7 +5,7 @@ use super::*;
 fn package(scenario: Value) -> (World, Server) {
     let world = World::with(scenario);
     let folder = world.copy_fixture("SamplePackage", "Basket");
-    let server = Server::start_from(world.command(&["--backend", "cli"]).current_dir(folder));
+    let server = world.serve_in(folder, &["--backend", "cli"]);
     (world, server)
 }
 

@@ -4,8 +4,7 @@ use super::*;
 
 fn in_package(world: &World, arguments: Value) -> Reply {
     let folder = world.copy_fixture("SamplePackage", "Basket");
-    Server::start_from(world.command(&["--backend", "cli"]).current_dir(folder))
-        .call("test", arguments)
+    world.serve_in(folder, &["--backend", "cli"]).call("test", arguments)
 }
 
 #[test]
@@ -52,7 +51,7 @@ fn a_pipe_among_the_sources_does_not_hang_a_parallel_run() {
     let package = world.copy_fixture("SamplePackage", "Basket");
     std::fs::remove_dir_all(package.join("Tests")).unwrap();
     Output::of(world.program("mkfifo").arg(package.join("Pipe.swift")), "").exits(0);
-    let server = Server::start_from(world.command(&["--backend", "cli"]).current_dir(&package));
+    let server = world.serve_in(&package, &["--backend", "cli"]);
     let test = || server.call("test", json!({"extraArgs": ["--parallel"]}));
     test().passed();
     // A skip is found behind a link, and in Objective-C.

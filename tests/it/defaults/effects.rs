@@ -119,7 +119,7 @@ fn with_no_default_the_scheme_decides_the_configuration() {
 #[test]
 fn the_simulator_tool_uses_the_default_without_a_project() {
     let world = World::new();
-    let server = Server::start_from(world.command(&[]).current_dir(&world.home));
+    let server = world.serve_in(&world.home, &[]);
     set(&server, json!({"simulatorName": "iPad Air"})).ok();
     server.call("simulator", json!({"action": "boot"})).ok().has("iPad Air");
 }

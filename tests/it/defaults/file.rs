@@ -118,7 +118,7 @@ fn a_fault_is_named_with_its_line_and_an_edit_counts_at_once() {
 #[test]
 fn the_nearest_file_in_the_repository_is_used_and_ours_first() {
     let world = World::new();
-    let server = Server::start_from(world.command(&[]).current_dir(world.shop.join("Shop/Views")));
+    let server = world.serve_in(world.shop.join("Shop/Views"), &[]);
     world.write(world.root.join(CONFIG), "sessionDefaults: {scheme: Outside}");
     show(&server).has("No config file");
     for folder in [".xcodebuildmcp", ".mobilebuildmcp", ".xcproof"] {
@@ -132,7 +132,7 @@ fn the_home_folders_file_is_not_every_projects() {
     let world = World::new();
     let loose = world.copy_fixture("Shop", "home/Downloads/Shop");
     world.write(world.home.join(CONFIG), "sessionDefaults: {scheme: ShopKit}");
-    show(&Server::start_from(world.command(&[]).current_dir(loose))).has("No config file");
+    show(&world.serve_in(loose, &[])).has("No config file");
 
     for home in [world.shop.join("Shop"), world.shop.clone()] {
         let server = Server::start_from(world.command(&[]).env("HOME", home));

@@ -125,7 +125,7 @@ fn disabled_defaults_are_stored_and_not_applied() {
 fn a_client_that_starts_outside_any_project_can_set_one() {
     let world = World::new();
     world.write(CONFIG, "activeSessionDefaultsProfile: kit\nsessionDefaultsProfiles:\n  kit: {scheme: ShopKit}\n  app: {scheme: Shop}\n");
-    let server = Server::start_from(world.command(&[]).current_dir(&world.home));
+    let server = world.serve_in(&world.home, &[]);
     set(&server, json!({"scheme": "Shop", "persist": true})).error().has("projectPath");
     set(&server, json!({"projectPath": world.project(), "simulatorName": "iPad Air"})).ok();
     build(&server).passed().has("scheme ShopKit").has("iPad Air");

@@ -236,7 +236,7 @@ impl Replay {
     }
 
     fn serve(&self) -> Server {
-        Server::start_from(self.world.command(&[]).current_dir(self.world.root.join("App")))
+        self.world.serve_in(self.world.root.join("App"), &[])
     }
 
     fn build(&self) -> Reply {

@@ -150,6 +150,10 @@ impl World {
         self.serve_with(&[])
     }
 
+    pub fn serve_in(&self, folder: impl AsRef<Path>, flags: &[&str]) -> Server {
+        Server::start_from(self.command(flags).current_dir(folder))
+    }
+
     pub fn serve_with(&self, flags: &[&str]) -> Server {
         Server::start_from(&mut self.command(flags))
     }
