@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Stdio};
 
 use rustix::fs::{Mode, OFlags};
@@ -218,11 +217,8 @@ fn watch_ends_when_its_terminal_closes_without_a_hangup_signal() {
 fn a_kill_also_ends_a_test_that_ignores_sigint_in_a_group_of_its_own() {
     let perl = needs("perl");
     let world = World::new();
-    let swift = world.root.join("bin/swift");
-    fs::remove_file(&swift).unwrap();
     let test = r#"$SIG{INT} = $SIG{TERM} = "IGNORE"; setpgrp; open F, ">../pid"; print F "$$\n"; close F; sleep 100"#;
-    world.write(&swift, format!("#!/bin/sh\n'{}' -e '{test}' &\nwait\n", perl.display()));
-    fs::set_permissions(&swift, fs::Permissions::from_mode(0o755)).unwrap();
+    world.stand_in("swift", &format!("'{}' -e '{test}' &\nwait", perl.display()));
     let pid_file = world.write("../pid", "");
     let mut exec = world.command(&["exec", "--", "swift", "test"]).spawn().unwrap();
     wait_until("the test runs", || world.read(&pid_file).ends_with('\n'));

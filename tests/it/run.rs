@@ -1,6 +1,5 @@
 //! `run` on both backends, and the whole loop that it ends.
 
-use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
@@ -27,9 +26,7 @@ fn with_phone(faults: Value) -> World {
 /// Puts a script where the simulated build leaves the Mac app's executable.
 fn mac_app(world: &World, script: &str) {
     let products = world.home.join("Library/Developer/Xcode/DerivedData/Products/Build/Products");
-    let path = world
-        .write(products.join("Debug/Shop.app/Contents/MacOS/Shop"), format!("#!/bin/sh\n{script}"));
-    std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+    world.write_script(products.join("Debug/Shop.app/Contents/MacOS/Shop"), script);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The scripts that run only on a Mac or at a release, against stand-ins.
 
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use crate::support::*;
@@ -87,8 +87,7 @@ fn a_release_has_a_homebrew_formula_for_its_archives() {
     for program in ["ruby", "shasum"] {
         symlink(needs(program), world.root.join("bin").join(program)).unwrap();
     }
-    let gh = world.write(world.root.join("bin/gh"), "#!/bin/sh\necho \"gh $*\"\n");
-    fs::set_permissions(gh, PermissionsExt::from_mode(0o755)).unwrap();
+    world.stand_in("gh", r#"echo "gh $*""#);
     let dist = world.root.join(publish["working-directory"].as_str().unwrap());
     let release = || {
         let mut bash = world.program("/bin/bash");

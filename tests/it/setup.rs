@@ -12,14 +12,9 @@ const RECORDER: &str = r#"printf '%s\n' "${0##*/} $*" >> "$HOME/ran""#;
 fn with_clients() -> World {
     let world = World::new();
     for name in ["claude", "codex", "gemini", "code", "opencode", "pi"] {
-        stand_in(&world, name, RECORDER);
+        world.stand_in(name, RECORDER);
     }
     world
-}
-
-fn stand_in(world: &World, name: &str, script: &str) {
-    let path = world.write(world.root.join("bin").join(name), format!("#!/bin/sh\n{script}\n"));
-    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 /// The client commands that were run, with the binary's path as `BIN`.
@@ -222,7 +217,7 @@ fn an_entry_in_a_comment_or_another_section_is_not_ours() {
 #[test]
 fn opencode_is_registered_for_the_user_and_both_its_files_are_read() {
     let world = World::new();
-    stand_in(&world, "opencode", &format!("{RECORDER}; echo '  --global  Add for all projects'"));
+    world.stand_in("opencode", &format!("{RECORDER}; echo '  --global  Add for all projects'"));
     world.run(&["install", "opencode"]).exits(0);
     assert!(ran(&world).contains("opencode mcp add --global xcproof -- BIN"));
 
@@ -255,7 +250,7 @@ fn a_replacement_that_fails_loses_no_entry() {
             r#"file="$HOME/.claude.json"
             case $2 in add) {add};; add-json) {add_json};; remove) echo {{}} > "$file";; esac"#
         );
-        stand_in(&world, "claude", &script);
+        world.stand_in("claude", &script);
         world.run(&["install", "claude-code", "--force"]).exits(status).has(said);
         assert_eq!(read_json(&world, file) == old, is_kept);
     }
@@ -264,13 +259,9 @@ fn a_replacement_that_fails_loses_no_entry() {
 #[test]
 fn a_clients_refusal_is_passed_on_unless_it_means_done() {
     let world = with_clients();
-    stand_in(
-        &world,
-        "claude",
-        "echo 'MCP server xcproof already exists in user config' >&2; exit 1",
-    );
+    world.stand_in("claude", "echo 'MCP server xcproof already exists in user config' >&2; exit 1");
     world.run(&["install", "claude-code"]).exits(0).has("Already registered");
-    stand_in(&world, "gemini", "echo 'untrusted folder' >&2; exit 1");
+    world.stand_in("gemini", "echo 'untrusted folder' >&2; exit 1");
     world.run(&["install", "gemini"]).exits(2).has("untrusted folder").has("\"mcpServers\"");
 }
 
@@ -402,7 +393,7 @@ fn doctor_prints_the_fix_for_each_broken_tool() {
         ),
     ] {
         let world = World::with(scenario);
-        stand_in(&world, "sudo", RECORDER);
+        world.stand_in("sudo", RECORDER);
         world.run(&["doctor"]).exits(status).has(fix);
         assert_eq!(ran(&world), "");
     }

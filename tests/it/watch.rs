@@ -1,6 +1,5 @@
 //! The status line, and the pane in a real terminal.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
 
@@ -107,9 +106,7 @@ impl<'a> Terminal<'a> {
     fn open(world: &'a World) -> Self {
         let terminal = Self { world, tmux: needs("tmux") };
         for name in ["xed", "my editor", "osascript"] {
-            let script = format!("#!/bin/sh\necho {name} \"$@\" >> \"$HOME/opened\"\n");
-            let path = world.write(world.root.join("bin").join(name), script);
-            std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+            world.stand_in(name, &format!(r#"echo {name} "$@" >> "$HOME/opened""#));
         }
         world.write(world.home.join("opened"), "");
         let script = r#"before=$(stty -g)

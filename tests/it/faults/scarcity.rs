@@ -1,7 +1,5 @@
 //! The product with too little of something, by means that work for root and on a Mac alike.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use crate::support::*;
@@ -12,12 +10,10 @@ impl World {
     pub fn command_on_full_disk(&self, blocks: u32, args: &[&str]) -> Command {
         let spared = self.root.join("spared");
         for tool in ["xcrun", "xcodebuild", "swift"] {
-            let script = format!(
-                "#!/bin/sh\nulimit -S -f unlimited\nexec \"$SIMULATED_XCODE/../bin/{tool}\" \"$@\"\n"
-            );
+            let script =
+                format!("ulimit -S -f unlimited\nexec \"$SIMULATED_XCODE/../bin/{tool}\" \"$@\"\n");
             if !spared.join(tool).exists() {
-                let path = self.write(spared.join(tool), script);
-                fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+                self.write_script(spared.join(tool), &script);
             }
         }
         let mut command = self.command_after(&format!("trap '' XFSZ; ulimit -S -f {blocks}"), args);

@@ -1,6 +1,5 @@
 //! A rewritten command must do in real shells what the original does, apart from the added flag.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use super::{event, hook, rewritten};
@@ -113,10 +112,7 @@ impl Shells {
         for (name, body) in
             [("xcodebuild", record), ("xcrun", "exec \"$@\""), ("xcbeautify", "cat")]
         {
-            let path = world.root.join("bin").join(name);
-            let _ = std::fs::remove_file(&path);
-            world.write(&path, format!("#!/bin/sh\n{body}\n"));
-            std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+            world.stand_in(name, body);
         }
         Self { world, programs }
     }

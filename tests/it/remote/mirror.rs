@@ -470,10 +470,7 @@ fn a_connection_cut_at_any_point_never_passes_half_a_copy() {
 fn real_swift_builds_each_edit_and_nothing_else_again() {
     let (pair, swift) = (Pair::new(), needs("swift"));
     let Pair { laptop, mac, .. } = &pair;
-    let stand_in = mac.root.join("bin/swift");
-    fs::remove_file(&stand_in).unwrap();
-    mac.write(&stand_in, format!("#!/bin/sh\nexec '{}' \"$@\"\n", swift.display()));
-    fs::set_permissions(stand_in, PermissionsExt::from_mode(0o755)).unwrap();
+    mac.stand_in("swift", &format!("exec '{}' \"$@\"", swift.display()));
     let package = laptop.copy_fixture("SamplePackage", "Café Basket");
     git(laptop, &package, &["init"]);
     let mut command =

@@ -89,12 +89,9 @@ impl Sshd {
         );
         mac.write(folder.join("config"), config);
         // `ssh` finds its configuration through the user database, not through `HOME`.
-        let wrapper = format!(
-            "#!/bin/sh\necho $$ > '{at}/client'\nexec '{}' -F '{at}/config' \"$@\"\n",
-            ssh.display()
-        );
-        let wrapper = laptop.write(laptop.root.join("bin/ssh"), wrapper);
-        fs::set_permissions(wrapper, PermissionsExt::from_mode(0o755)).unwrap();
+        let wrapper =
+            format!("echo $$ > '{at}/client'\nexec '{}' -F '{at}/config' \"$@\"\n", ssh.display());
+        laptop.stand_in("ssh", &wrapper);
         Self { relay, process, folder, installed, _closed: closed }
     }
 

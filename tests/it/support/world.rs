@@ -1,7 +1,7 @@
 //! A scratch Mac: a home folder, the stand-ins on `PATH`, and a checkout of `fixtures/Shop`.
 
 use std::fs::{self, File};
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -113,6 +113,18 @@ impl World {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, contents).unwrap();
         path
+    }
+
+    /// Replaces a file or link with an executable script for `sh`.
+    pub fn write_script(&self, path: impl AsRef<Path>, script: &str) {
+        let _ = fs::remove_file(self.shop.join(&path));
+        let path = self.write(path, format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+    }
+
+    /// Puts a script on `PATH` as the program `name`.
+    pub fn stand_in(&self, name: &str, script: &str) {
+        self.write_script(self.root.join("bin").join(name), script);
     }
 
     pub fn read(&self, path: impl AsRef<Path>) -> String {
