@@ -5,13 +5,6 @@ use crate::support::*;
 
 const IMPATIENT: [&str; 2] = ["--reply-within", "1"];
 
-/// Waits as an agent would, since a busy machine can need more than one second.
-#[track_caller]
-fn verdict(server: &Server, arguments: Value) -> Reply {
-    let mut replies = (0..DEADLINE.as_secs()).map(|_| server.call("wait", arguments.clone()));
-    replies.find(|reply| reply.verdict() != Some("RUNNING")).expect("a verdict")
-}
-
 fn job(reply: &Reply) -> u64 {
     let mut words =
         reply.text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
@@ -30,7 +23,7 @@ fn a_long_build_answers_running_and_wait_gives_the_verdict() {
     let job = job(&server.call("build", json!({})).running().has("wait"));
     server.call("wait", json!({})).running();
     world.release("BuildProject");
-    verdict(&server, json!({"job": job})).failed().has("'totl'");
+    server.await_verdict(json!({"job": job})).failed().has("'totl'");
     server.call("wait", json!({})).failed().has("'totl'");
     assert_eq!(world.calls("BuildProject").len(), 1);
 }
@@ -44,7 +37,7 @@ fn an_identical_call_is_told_of_the_running_job() {
     let second = server.call("build", json!({})).running().has("edit");
     assert_eq!(job(&first), job(&second));
     world.release("BuildProject");
-    verdict(&server, json!({})).passed();
+    server.await_verdict(json!({})).passed();
     assert_eq!(world.calls("BuildProject").len(), 1);
 }
 
@@ -110,7 +103,7 @@ fn wait_can_cancel() {
     let server = world.serve_with(&IMPATIENT);
     server.call("test", json!({"destination": "iPad Air"})).running();
     world.await_test_run();
-    verdict(&server, json!({"cancel": true})).cancelled();
+    server.await_verdict(json!({"cancel": true})).cancelled();
     assert_eq!(world.calls("StopProject").len(), 1);
     assert_eq!(world.selected()["destination"], "iPhone 17 Pro (27.0)");
 }
@@ -159,7 +152,7 @@ fn two_servers_take_turns_on_one_workspace() {
     world.release("BuildProject");
     first.finish(build).passed();
     second.finish(switch).ok();
-    verdict(&second, json!({})).passed();
+    second.await_verdict(json!({})).passed();
 }
 
 #[test]

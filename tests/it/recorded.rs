@@ -34,7 +34,7 @@ fn every_real_tool_is_listed_with_its_schema() {
     for (file, xcode) in TOOL_LISTS {
         let world = World::on(xcode, json!({"bridge": {"toolsFile": folder.join(file)}}));
         let listed = all_tools(&world.serve());
-        for real in read_json(&folder.join(file))["tools"].as_array().unwrap() {
+        for real in read_json(folder.join(file))["tools"].as_array().unwrap() {
             let tool = find(&listed, real["name"].as_str().unwrap());
             let (ours, theirs) = (&tool["inputSchema"], &real["inputSchema"]);
             assert_eq!(without_selectors(ours), without_selectors(theirs));
@@ -74,7 +74,7 @@ fn the_main_job_sends_only_what_each_real_list_accepts() {
             .has("via Xcode");
         server.call("native_tools", json!({})).ok().shorter_than(10_001).has("XcodeGrep");
 
-        let list = read_json(&folder.join(file));
+        let list = read_json(folder.join(file));
         for call in world.calls("tools/call") {
             let tool = find(list["tools"].as_array().unwrap(), call["name"].as_str().unwrap());
             let mut schema = tool["inputSchema"].clone();
@@ -95,10 +95,6 @@ fn without_selectors(schema: &Value) -> Value {
     }
     schema["required"] = json!(required);
     schema
-}
-
-fn read_json(path: &Path) -> Value {
-    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
 }
 
 fn json_files(folder: &Path) -> BTreeSet<String> {

@@ -1,7 +1,7 @@
 //! What users stored with each release still opens whole, and its public names still exist.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use walkdir::WalkDir;
 
@@ -12,10 +12,6 @@ fn releases() -> Vec<PathBuf> {
     let releases = Vec::from_iter(releases.filter(|release| release.is_dir()));
     assert!(!releases.is_empty());
     releases
-}
-
-fn read_json(path: impl AsRef<Path>) -> Value {
-    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
 }
 
 /// Later releases may add fields, but must keep each stored one as it is.

@@ -59,12 +59,6 @@ fn build(server: &Server) -> Reply {
     server.call("build", json!({}))
 }
 
-/// Calls `wait` until the job ends.
-fn final_reply(server: &Server, arguments: Value) -> Reply {
-    let mut replies = std::iter::repeat_with(|| server.call("wait", arguments.clone()));
-    replies.find(|reply| reply.verdict() != Some("RUNNING")).unwrap()
-}
-
 #[test]
 #[ignore = "needs git and sshd"]
 fn tools_pictures_and_resources_come_from_the_mac() {
@@ -200,7 +194,8 @@ fn a_verdict_through_wait_is_compared_too() {
         // The second edit comes too late to make the build one of the laptop's code.
         edit(&[String::new(), pair.laptop.read("Shop/CartView.swift")][round]);
         pair.mac.release("BuildProject");
-        final_reply(&server, json!({}))
+        server
+            .await_verdict(json!({}))
             .unverified()
             .has(cause)
             .has("Shop/CartView.swift")
@@ -223,8 +218,8 @@ fn a_queued_job_is_compared_with_the_checkout_of_its_own_call() {
     laptop.write("Shop/CartView.swift", original);
     server.call("build", json!({"configuration": "Release"})).running();
     mac.release("xcodebuild build");
-    final_reply(&server, json!({"job": 2})).unverified().has("Shop/CartView.swift");
-    final_reply(&server, json!({"job": 3})).passed();
+    server.await_verdict(json!({"job": 2})).unverified().has("Shop/CartView.swift");
+    server.await_verdict(json!({"job": 3})).passed();
 }
 
 #[test]

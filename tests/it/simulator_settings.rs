@@ -40,8 +40,7 @@ fn permission_and_push_go_to_the_app_that_this_checkout_ran() {
         world.run(&["run", "--backend", backend]).exits(0);
         act(&server, "permission", "photos").ok().has("Granted photos for com.example.Shop");
         act(&server, "push", "Größe \"L\" $(x)").ok().has("to com.example.Shop");
-        let pushed: Value =
-            serde_json::from_str(&world.read(world.root.join("xcode/push.json"))).unwrap();
+        let pushed: Value = read_json(world.root.join("xcode/push.json"));
         assert_eq!(pushed, json!({"aps": {"alert": "Größe \"L\" $(x)"}}));
     }
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::{json_files, read_json};
+use super::json_files;
 use crate::support::scenarios::*;
 use crate::support::*;
 

@@ -1,6 +1,6 @@
 //! Holds the simulated Xcode to Apple's schemas, since every other test trusts it.
 
-use super::{TOOL_LISTS, read_json};
+use super::TOOL_LISTS;
 use crate::support::*;
 
 #[test]
@@ -13,7 +13,7 @@ fn replies_fit_apples_schemas() {
         {"message": "No profiles were found"},
     ]});
     for (file, xcode) in TOOL_LISTS {
-        let list = read_json(&folder.join(file));
+        let list = read_json(folder.join(file));
         let world = World::with(json!({"xcode": xcode, "project": {"generatedWarnings": 2}}));
         let bridge = Server::start_from(world.program("xcrun").arg("mcpbridge"));
         for project in [&json!({}), &failing, &broken] {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::{AWKWARD, Pair, build, commit, final_reply, git};
+use super::{AWKWARD, Pair, build, commit, git};
 use crate::support::*;
 
 const CART: &str = "Shop/CartView.swift";
@@ -234,7 +234,7 @@ fn an_edit_on_either_side_during_a_job_is_unverified() {
         mac.await_calls("BuildProject", round);
         edit();
         mac.release("BuildProject");
-        final_reply(&server, json!({}))
+        server.await_verdict(json!({}))
     };
     during_build(&|| laptop.write(CART, "edited")).unverified().has(CART);
     server.call("report", json!({})).has("UNVERIFIED build");
@@ -271,7 +271,7 @@ fn what_a_build_phase_rewrites_in_the_mirror_is_no_edit() {
             mac.write(pair.mirror().join(name), text);
         }
         mac.release("BuildProject");
-        final_reply(&server, json!({}))
+        server.await_verdict(json!({}))
     };
     build_writing(&[
         (CART, "let a = 1\n"),
@@ -353,11 +353,11 @@ fn a_queued_job_builds_the_files_of_its_own_call() {
     server.call("status", json!({})).ok();
     assert_eq!(mac.read(pair.mirror().join("notes")), "first");
     mac.release("xcodebuild build");
-    final_reply(&server, json!({"job": 1})).passed();
+    server.await_verdict(json!({"job": 1})).passed();
     mac.await_launch("xcodebuild test");
     assert_eq!(mac.read(pair.mirror().join("notes")), "second");
     mac.release("xcodebuild test");
-    final_reply(&server, json!({"job": 2})).passed();
+    server.await_verdict(json!({"job": 2})).passed();
 }
 
 #[test]
@@ -478,7 +478,7 @@ fn real_swift_builds_each_edit_and_nothing_else_again() {
     let server = Server::start_from(command.current_dir(&package));
     let build = || {
         let reply = build(&server);
-        if reply.verdict() == Some("RUNNING") { final_reply(&server, json!({})) } else { reply }
+        if reply.verdict() == Some("RUNNING") { server.await_verdict(json!({})) } else { reply }
     };
     build().passed().has(package.to_str().unwrap());
     let mut built = WalkDir::new(pair.mirror().join(".build")).into_iter().flatten();

@@ -87,6 +87,15 @@ impl Server {
         Reply::new(self.response(&json!(id)))
     }
 
+    /// Calls `wait` until the job ends, as an agent would.
+    #[track_caller]
+    pub fn await_verdict(&self, arguments: Value) -> Reply {
+        let began = Instant::now();
+        let replies = std::iter::repeat_with(|| self.call("wait", arguments.clone()));
+        let mut in_time = replies.take_while(|_| began.elapsed() < DEADLINE * 5);
+        in_time.find(|reply| reply.verdict() != Some("RUNNING")).expect("a verdict")
+    }
+
     pub fn is_answered(&self, id: u64) -> bool {
         let (inbox, id) = (self.inbox.0.lock().unwrap(), json!(id));
         inbox.messages.iter().any(|each| is_response(each, &id))

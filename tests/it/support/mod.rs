@@ -72,6 +72,11 @@ pub fn installed(relative: &str) -> PathBuf {
     path
 }
 
+#[track_caller]
+pub fn read_json(path: impl AsRef<Path>) -> Value {
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }

@@ -7,8 +7,7 @@ use super::*;
 const INSTALL: &str = "brew install cameroncooke/axe/axe";
 
 fn open_sessions(world: &World) -> usize {
-    let sessions: Value =
-        serde_json::from_str(&world.read(world.root.join("xcode/sessions.json"))).unwrap();
+    let sessions: Value = read_json(world.root.join("xcode/sessions.json"));
     sessions.as_object().unwrap().values().filter(|device| !device.is_null()).count()
 }
 
