@@ -21,6 +21,9 @@ const CONTEXT_ARGUMENTS: [&str; 6] = [
     "timeoutSeconds",
 ];
 const CONTEXT_FLAGS: [&str; 4] = ["--scheme", "--destination", "--configuration", "--timeout"];
+/// The commands whose flags the tool of that name explains.
+const LIKE_A_TOOL: [&str; 9] =
+    ["build", "test", "preview", "run", "ui", "inspect", "report", "status", "simulator"];
 const OUTPUT_FLAGS: [&str; 2] = ["--json", "--junit"];
 
 #[test]
@@ -117,15 +120,23 @@ fn commands(world: &World) -> String {
                 *text = indented(lines.extract_if(.., |line| is_shared(line)));
             }
         }
-        if !lines.is_empty() {
-            write!(own, "\n{}\n{}", part("Usage: "), indented(lines.into_iter())).unwrap();
+        let usage = part("Usage: ");
+        if LIKE_A_TOOL.contains(&name) {
+            let flags = lines
+                .iter()
+                .filter(|line| line.starts_with("--"))
+                .filter_map(|line| line.split("  ").next());
+            write!(own, "\n{usage}\n  {}\n", Vec::from_iter(flags).join("  ")).unwrap();
+        } else if !lines.is_empty() {
+            write!(own, "\n{usage}\n{}", indented(lines.into_iter())).unwrap();
         }
     }
     let shared =
         shared.into_values().map(|(users, text)| format!("For {}:\n{text}", users.join(", ")));
     format!(
         "Each flag under `Server` and `Everywhere` is also a variable, so `--reply-within` is `XCPROOF_REPLY_WITHIN`.\n\n\
-         ```\n{overview}```\n\n### Each command's own flags\n\n```\n{}{own}```\n",
+         ```\n{overview}```\n\n### Each command's own flags\n\n\
+         A flag without a note matches an argument of the tool above, and `xcproof COMMAND --help` explains it.\n\n```\n{}{own}```\n",
         Vec::from_iter(shared).join("\n")
     )
 }
