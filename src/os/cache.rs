@@ -96,3 +96,8 @@ pub fn name_for(key: impl std::hash::Hash) -> String {
     use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
     format!("{:016x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(key))
 }
+
+/// A file name that no other call or machine is likely to make.
+pub fn unique_name() -> String {
+    name_for((std::time::SystemTime::now(), std::process::id()))
+}

@@ -7,7 +7,7 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use rustix::process::{Signal, getpid, kill_process};
@@ -94,8 +94,7 @@ impl Subcommand {
             placement::place(&local, mirrors.clone(), &remote.sync_include, &self.tool, named)
                 .await?;
 
-        let junit_there =
-            mac.greeting.mirrors.join(cache::name_for((SystemTime::now(), std::process::id())));
+        let junit_there = mac.greeting.mirrors.join(cache::unique_name());
         let junit_here = self.redirect_junit(&junit_there);
         let has_input = self.options().any(|arg| arg == "-" || arg == "--step=-");
         let mut call = RemoteCall { args: self.args, has_input, meta, folder: None, project };
@@ -123,10 +122,7 @@ impl Subcommand {
         let host = mac.host.name();
         let status = match output.status.code() {
             Some(status) if status != SSH_FAILED || !stdout.is_empty() => status as u8,
-            _ => bail!(
-                "The connection to {host} was lost ({}), so there is no verdict. Nothing was rerun.",
-                host::one_line(&format!("{} {stderr}", output.status))
-            ),
+            _ => bail!("{}.", mac.host.lost_connection(&format!("{} {stderr}", output.status))),
         };
         let mut additions = Additions::default();
         if let Some((sent, paths)) = sent.as_ref().zip(paths.as_ref()) {

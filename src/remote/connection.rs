@@ -196,11 +196,7 @@ impl Connection {
     }
 
     fn loss_error(&self, ended: &Ended) -> anyhow::Error {
-        anyhow!(
-            "The connection to {} was lost ({}), so there is no verdict. Nothing was rerun; the next call reconnects.",
-            self.host.name(),
-            host::one_line(ended.cause())
-        )
+        anyhow!("{}; the next call reconnects.", self.host.lost_connection(ended.cause()))
     }
 }
 

@@ -68,8 +68,7 @@ async fn copy(host: &Host, source: &Path, folder: &Path) -> Result<()> {
         source.parent().and_then(Path::to_str).zip(source.file_name().and_then(|it| it.to_str()));
     let (parent, name) = parts.context("The path is not UTF-8")?;
     let mut printed = tempfile::tempfile_in(folder)?;
-    let script = format!("echo; echo {MARK}; {ARCHIVE}");
-    let download = host.script(&[], &script, &[parent, name])?;
+    let download = host.marked_script(ARCHIVE, &[parent, name])?;
     let downloaded = process::with_files(
         download,
         File::open("/dev/null")?,

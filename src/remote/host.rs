@@ -106,8 +106,22 @@ impl Host {
         self.script(variables, LAUNCHER, &args)
     }
 
+    /// Runs `script`, whose own output follows [`MARK`].
+    pub fn marked_script(&self, script: &str, args: &[&str]) -> Result<Command> {
+        self.script(&[], &format!("echo; echo {MARK}; {script}"), args)
+    }
+
+    /// `exit` is the exit status and last output of the `ssh`. The sentence has no full stop.
+    pub fn lost_connection(&self, exit: &str) -> String {
+        format!(
+            "The connection to {} was lost ({}), so there is no verdict. Nothing was rerun",
+            self.name(),
+            one_line(exit)
+        )
+    }
+
     /// Runs `script` with `sh`, whatever the login shell is. It gets `args` as `$1` and so on.
-    pub fn script(&self, variables: &[String], script: &str, args: &[&str]) -> Result<Command> {
+    fn script(&self, variables: &[String], script: &str, args: &[&str]) -> Result<Command> {
         let words =
             ["exec", "/usr/bin/env"].into_iter().chain(variables.iter().map(String::as_str));
         let words = words.chain(["/bin/sh", "-c", script, "sh"]).chain(args.iter().copied());

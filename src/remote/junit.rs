@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::host::{self, Host, MARK};
+use super::host::{self, Host};
 use super::paths::PathMap;
 use crate::os::process;
 use crate::project::git::COPY_DEADLINE;
@@ -18,8 +18,8 @@ pub async fn fetch(
     paths: Option<&PathMap>,
     doubt: Option<&str>,
 ) -> Result<()> {
-    let script = format!(r#"echo; echo {MARK}; cat -- "$1" && rm -- "$1""#);
-    let download = host.script(&[], &script, &[&there.to_string_lossy()])?;
+    let script = r#"cat -- "$1" && rm -- "$1""#;
+    let download = host.marked_script(script, &[&there.to_string_lossy()])?;
     let printed = process::stdout_of(download, COPY_DEADLINE).await;
     let printed = printed.context("The JUnit file could not be copied from the Mac")?;
     let mut xml = host::after_mark(&String::from_utf8_lossy(&printed)).to_owned();

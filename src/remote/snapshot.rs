@@ -189,9 +189,8 @@ fn machine_id(folder: &Path) -> io::Result<PathBuf> {
     let link = folder.join("machine");
     link.read_link().or_else(|_| {
         cache::create_private(folder)?;
-        let random = cache::name_for((SystemTime::now(), std::process::id()));
         // Creating a link is atomic, and fails if another process was first.
-        let created = std::os::unix::fs::symlink(random, &link);
+        let created = std::os::unix::fs::symlink(cache::unique_name(), &link);
         link.read_link().map_err(|unreadable| created.err().unwrap_or(unreadable))
     })
 }
