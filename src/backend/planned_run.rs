@@ -1,5 +1,6 @@
 //! What a call asks of a test run, on its way from names as written to options for a backend.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -74,8 +75,8 @@ impl PlannedRun {
     /// The resolved tests, and the other names as far as they can be read as `Target/…`.
     pub fn named_tests(&self) -> Vec<TestName> {
         let resolver = self.resolver.lock();
-        let others =
-            self.resolution.unresolved.iter().filter(|name| !resolver.wanted().skip.contains(name));
+        let skip = HashSet::<&String>::from_iter(&resolver.wanted().skip);
+        let others = self.resolution.unresolved.iter().filter(|name| !skip.contains(name));
         self.resolution
             .tests
             .iter()

@@ -9,7 +9,7 @@ use crate::apple::project_files::{self, Scheme};
 use crate::apple::xcodebuild;
 use crate::backend::choosing;
 use crate::model::{Platform, TestName};
-use crate::project::choice::Purpose;
+use crate::project::choice::{Purpose, targets_of};
 use crate::request::Choice;
 use crate::text;
 
@@ -105,12 +105,13 @@ pub fn check_tests(
         return Ok(());
     };
     let targets = scheme.test_targets(plan);
-    for test in tests.iter().filter(|test| !targets.is_empty() && !targets.contains(&test.target)) {
-        let elsewhere = schemes_and_plans_with(lookup, &test.target);
+    for target in
+        targets_of(tests).iter().filter(|target| !targets.is_empty() && !targets.contains(target))
+    {
+        let elsewhere = schemes_and_plans_with(lookup, target);
         ensure!(
             elsewhere.is_empty(),
-            "`{}` is not in {}, which runs {}. It is in {}. Choose with `schemeName` and `testPlanName`.",
-            test.target,
+            "`{target}` is not in {}, which runs {}. It is in {}. Choose with `schemeName` and `testPlanName`.",
             title(scheme, scheme.plan(plan).map(|plan| plan.name.as_str())),
             text::list(&targets, 8),
             text::list(&elsewhere, 8)

@@ -1,6 +1,7 @@
 //! Finds what each name in a call means, in a time that does not grow with the number of tests.
 
-use std::collections::{HashMap, HashSet};
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::spelling::{self, Spelling, split_signature};
@@ -29,6 +30,8 @@ struct Index<'a> {
     by_word: HashMap<String, Vec<NodeId>>,
     targets: Vec<NodeId>,
     by_file: Vec<Vec<NodeId>>,
+    /// The files by each part of their path. Few calls need it.
+    files_by_part: OnceCell<HashMap<String, BTreeSet<usize>>>,
     /// For each node, the file that holds all of its tests, if one does.
     only_file: Vec<Option<usize>>,
 }
@@ -57,6 +60,7 @@ impl<'a> Index<'a> {
             by_word: tree.by_word(|word| words.contains(word)),
             targets,
             by_file,
+            files_by_part: OnceCell::new(),
             only_file,
         }
     }
@@ -115,8 +119,27 @@ impl<'a> Index<'a> {
             let whole = composed(&whole);
             Path::new(&*whole).ancestors().take(depth).any(|each| each.ends_with(&path))
         };
-        let files = (0..self.tree.files.len()).filter(|_| path.file_name().is_some());
-        files.filter(is_meant).flat_map(|file| self.in_file(file, line)).collect()
+        let files = path.file_name().and_then(|name| self.files_with(name.to_str()?));
+        files
+            .into_iter()
+            .flatten()
+            .copied()
+            .filter(is_meant)
+            .flat_map(|file| self.in_file(file, line))
+            .collect()
+    }
+
+    fn files_with(&self, part: &str) -> Option<&BTreeSet<usize>> {
+        let index = || {
+            let mut index = HashMap::<_, BTreeSet<_>>::new();
+            for (file, path) in self.tree.files.iter().enumerate() {
+                for part in composed(&path.to_string_lossy()).split('/') {
+                    index.entry(part.to_owned()).or_default().insert(file);
+                }
+            }
+            index
+        };
+        self.files_by_part.get_or_init(index).get(part)
     }
 
     /// The tests of a file or of the innermost declaration around `line`, as whole suites where possible.

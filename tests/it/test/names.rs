@@ -160,3 +160,17 @@ fn a_files_target_comes_from_build_phases_and_exceptions_too() {
     assert!(world.launches("-enumerate-tests").is_empty());
     server.call("test", json!({})).passed().has("The tests in Checks/Unlisted.swift are");
 }
+
+#[test]
+fn tens_of_thousands_of_names_are_looked_up_in_thousands_of_files() {
+    let world = World::new();
+    for file in 0..2_000 {
+        world.write(format!("Loose/File{file}.swift"), "");
+    }
+    // Without a project file, any source file may hold tests.
+    world.write("Shop.xcodeproj/project.pbxproj", "");
+    let names =
+        |stem: &str| Vec::from_iter((0..10_000).map(|number| format!("{stem}{number}.swift")));
+    let arguments = json!({"tests": names("Wanted"), "skip": names("Skipped"), "backend": "cli"});
+    world.call("test", arguments).error().has("Unknown test `Wanted0.swift`");
+}
