@@ -21,7 +21,7 @@ const CATALYST: &str = "Mac Catalyst";
 pub struct Destination {
     pub kind: DestinationKind,
     pub title: String,
-    /// The value of `-destination`.
+    /// The value of `-destination`. Empty if `extraArgs` give the destination.
     pub(super) specifier: String,
 }
 

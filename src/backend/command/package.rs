@@ -15,6 +15,7 @@ use crate::backend::attachments;
 use crate::evidence::call::CommandLine;
 use crate::evidence::collect;
 use crate::job::Job;
+use crate::model::command::xcodebuild::are_for_xcodebuild;
 use crate::model::{Coverage, Findings, Kind, Operation, SwiftInvocation, TestName};
 use crate::os::{clock, process};
 use crate::request::{Choice, Request, is_from_call};
@@ -50,15 +51,6 @@ async fn needs_simulator(session: &Session, request: &Request) -> bool {
         |request: Request| Manifest::read_with_imports(&request.project.path)?.simulated_platform();
     let platform = request.blocking(read).await.unwrap_or_default();
     platform.is_some_and(|platform| request.on_simulator(platform).is_some())
-}
-
-/// `xcodebuild` has long options with one dash and `SETTING=value`. SwiftPM has neither, except for `-X`
-/// options.
-fn are_for_xcodebuild(args: &[String]) -> bool {
-    args.first().is_some_and(|first| match first.strip_prefix('-') {
-        Some(name) => name.len() > 2 && !name.starts_with(['-', 'X']),
-        None => first.contains('='),
-    })
 }
 
 /// The extra arguments for `swift`. Defaults are left out if they are meant for `xcodebuild`.

@@ -18,7 +18,7 @@ use crate::evidence::call::{self, CommandLine};
 use crate::evidence::collect::Collected;
 use crate::job::Job;
 use crate::model::{
-    Expectation, Findings, Operation, Outcome, TestName, Via, XcodebuildInvocation,
+    Expectation, Findings, Operation, Outcome, Specifier, TestName, Via, XcodebuildInvocation,
 };
 use crate::project::choice::{Purpose, targets_of};
 use crate::request::{Choice, Request};
@@ -120,7 +120,7 @@ impl<'a> Selection<'a> {
             .destinations
             .iter()
             .chain([&destination.specifier])
-            .any(|each| each.contains("arch="));
+            .any(|each| Specifier::parse(each).arch.is_some());
         let arch = request.arch.as_deref().filter(|_| extra.arch.is_none() && !names_arch);
         let mut args = Vec::new();
         let mut add = |option: &str, value: Option<&str>, given: &Option<String>| {
@@ -170,7 +170,13 @@ impl<'a> Selection<'a> {
             BuildAction::Build | BuildAction::Run => "build",
             BuildAction::BuildForTesting => "build-for-testing",
             BuildAction::Test(options) => {
-                args.extend(options.expectation.requested.iter().map(only_testing));
+                args.extend(
+                    options
+                        .expectation
+                        .requested
+                        .iter()
+                        .map(|test| format!("-only-testing:{test}")),
+                );
                 args.extend(options.skipped.iter().map(|test| format!("-skip-testing:{test}")));
                 // xcodebuild refuses a count of 1.
                 if options.repeat > 1 {
@@ -366,7 +372,6 @@ fn agreed_value<'a>(
     Ok(extra.as_deref().or(choice.as_ref().map(|choice| choice.value.as_str())))
 }
 
-/// If `extraArgs` already give the destination, the result has an empty specifier.
 async fn choose_destination(
     lookup: &Lookup<'_>,
     scheme: &str,
@@ -388,7 +393,8 @@ async fn choose_destination(
         ([specifier], _) => match destination::from_specifier(lookup, specifier).await {
             // Only an id says for certain which device `xcodebuild` takes.
             Ok(found)
-                if specifier.contains("id=") || matches!(found.kind, DestinationKind::Mac) =>
+                if Specifier::parse(specifier).id.is_some()
+                    || matches!(found.kind, DestinationKind::Mac) =>
             {
                 Destination { specifier: String::new(), ..found }
             }
@@ -397,8 +403,4 @@ async fn choose_destination(
         },
         (several, _) => elsewhere(several.join(" and ")),
     })
-}
-
-fn only_testing(test: &TestName) -> String {
-    format!("-only-testing:{test}")
 }

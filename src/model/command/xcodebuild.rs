@@ -203,6 +203,15 @@ impl XcodebuildInvocation {
     }
 }
 
+/// `xcodebuild` has long options with one dash and `SETTING=value`. SwiftPM has neither, except for `-X`
+/// options.
+pub fn are_for_xcodebuild(args: &[String]) -> bool {
+    args.first().is_some_and(|first| match first.strip_prefix('-') {
+        Some(name) => name.len() > 2 && !name.starts_with(['-', 'X']),
+        None => first.contains('='),
+    })
+}
+
 fn is_action(word: &str) -> bool {
     BUILD_ACTIONS.contains(&word) || TEST_ACTIONS.contains(&word) || OTHER_ACTIONS.contains(&word)
 }
