@@ -99,7 +99,8 @@ fn peer_log_in(agent: &mut Agent) {
 
 fn explain_crash(agent: &mut Agent) {
     agent.world.set(json!({"app": {"crash": CRASH}}));
-    agent.call("run", json!({})).failed().has(CRASH);
+    let (place, message) = CRASH.split_once(' ').unwrap();
+    agent.call("run", json!({})).failed().has(place).has(message);
 }
 
 /// XcodeBuildMCP reports a launch, and names the file that the app's console goes to.

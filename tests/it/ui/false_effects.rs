@@ -77,6 +77,18 @@ fn a_ticker_a_spinner_a_slow_progress_a_clock_and_a_feed_are_no_effect() {
 }
 
 #[test]
+fn a_feed_that_grew_since_the_last_reply_is_no_effect_even_right_after_the_tap() {
+    let world = world_with_rows(
+        "row StaticText Feed '' 0; [ -e later ] && row StaticText Post '' 20
+        for n in $(seq $(((reads + 1) / 2 + 1))); do row StaticText Post '' $((n * 20 + 20)); done",
+    );
+    let server = world.serve();
+    server.call("ui", json!({})).passed();
+    world.write(world.root.join("tmp/later"), "");
+    play(&server, json!([{"tap": "Pay", "timeout": 0.1}])).unverified().has("changing by itself");
+}
+
+#[test]
 fn an_effect_that_comes_to_rest_passes_also_beside_a_ticker() {
     let stages = |stages: &str| {
         format!(
@@ -96,6 +108,7 @@ fn an_effect_that_comes_to_rest_passes_also_beside_a_ticker() {
         }
         // On a still screen, the read that ends the watch is the one that shows the screen settled.
         let world = world_with_rows(&stages("Unsaved Saved"));
+        world.call("ui", json!({})).passed();
         play(&world.serve(), json!([{"tap": "Pay"}])).passed();
         assert_eq!(world.read(world.root.join("tmp/reads")).len(), 2);
         // A watch would miss the message.

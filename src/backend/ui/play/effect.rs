@@ -30,10 +30,12 @@ enum Onset {
 
 impl Player<'_> {
     pub(super) async fn await_effect(&mut self) -> Result<Effect, Stop> {
+        let still_since = self.observer.still_since();
         if self.await_change(EFFECT_TIMEOUT).await? {
             return Ok(Effect::Seen);
         }
-        let is_still = self.before.elements == self.observer.screen.elements;
+        let is_still = self.observer.still_since() == still_since
+            && self.before.elements == self.observer.screen.elements;
         Ok(Effect::Unseen(if is_still { NO_EFFECT } else { ONLY_BY_ITSELF }.to_owned()))
     }
 
@@ -76,27 +78,41 @@ impl Player<'_> {
             }
         }
         let Some(change) = self.observer.animated.change(&before, &after) else { return Ok(false) };
+        let is_touched = |edit: &Edit| {
+            edit.kind > ChangeKind::Numbers
+                && self.touched.is_some_and(|point| edit.element.frame.contains(point))
+        };
+        let has_target_answered = onset == Onset::Prompt && change.edits.iter().any(is_touched);
+        // On a page that is known to change by itself, promptness shows little.
+        let onset = if self.observer.is_restless { Onset::Late } else { onset };
         let pauses = if onset == Onset::Prompt { SHORT_WATCH } else { LONG_WATCH };
         let watch_time = Duration::from_millis(pauses.iter().sum());
-        let is_touched =
-            |edit: &Edit| self.touched.is_some_and(|point| edit.element.frame.contains(point));
         let is_evident = match (change.kind, onset) {
             (ChangeKind::Page, _) => {
                 self.observer.animated.forget_places();
+                self.observer.is_restless = false;
                 self.steady.clear();
                 true
             }
             (ChangeKind::State, _) | (ChangeKind::Layout, Onset::Prompt) => true,
             (ChangeKind::Numbers | ChangeKind::Layout, _) => stillness >= watch_time,
             // Earlier reads prove nothing of words, since a ticker comes round to the same ones.
-            (_, Onset::Prompt) => change.edits.iter().any(is_touched),
-            (_, Onset::Late) => false,
+            _ => false,
         };
         let changed: HashSet<u64> = change.edits.iter().map(Edit::key).collect();
-        if is_evident || !changed.is_disjoint(&self.steady) || self.next_step_decides() {
+        if is_evident
+            || has_target_answered
+            || !changed.is_disjoint(&self.steady)
+            || self.next_step_decides()
+        {
             return Ok(true);
         }
-        let is_one_read_enough = onset == Onset::Prompt && change.kind != ChangeKind::Symbols;
+        // One read can miss words or symbols that have come round again.
+        let is_one_read_enough = onset == Onset::Prompt
+            && match change.kind {
+                ChangeKind::Numbers => true,
+                kind => kind == ChangeKind::Words && self.observer.began_still,
+            };
         let whole_watch = [pauses.iter().sum()];
         let first_pauses = if is_one_read_enough { &whole_watch } else { pauses };
         self.comes_to_rest(&after, changed, change.kind, first_pauses, pauses).await

@@ -44,6 +44,11 @@ pub struct Observer<'a> {
     still_since: f64,
     /// How long the screen was seen to stay the same before its latest change.
     pub(super) stillness_before_change: Duration,
+    /// Whether this page changed before the call's first input, or since the last reply.
+    pub(super) is_restless: bool,
+    /// Whether the call began on the very screen of the last reply.
+    pub(super) began_still: bool,
+    has_sent_input: bool,
 }
 
 /// The time left for a wait, and the growing pauses between its reads.
@@ -77,6 +82,9 @@ impl<'a> Observer<'a> {
             read_at: 0.0,
             still_since: 0.0,
             stillness_before_change: Duration::ZERO,
+            is_restless: false,
+            began_still: false,
+            has_sent_input: false,
         }
     }
 
@@ -84,6 +92,8 @@ impl<'a> Observer<'a> {
     pub async fn read_first(&mut self, shown: &Shown) -> Result<(), Stop> {
         self.read().await?;
         self.is_settled = shown.is_same_as(&self.screen);
+        self.began_still = self.is_settled;
+        self.is_restless = !self.is_settled && shown.time.is_some();
         self.still_since = shown.time.filter(|_| self.is_settled).unwrap_or(self.read_at);
         Ok(())
     }
@@ -128,6 +138,7 @@ impl<'a> Observer<'a> {
             self.stillness_before_change =
                 Duration::try_from_secs_f64(self.read_at - self.still_since).unwrap_or_default();
             self.still_since = now;
+            self.is_restless |= !self.has_sent_input;
         }
         self.is_settled = self.is_current && !has_changed;
         (self.screen, self.is_current, self.read_at) = (Arc::new(screen), true, now);
@@ -193,7 +204,7 @@ impl<'a> Observer<'a> {
         if self.stop.is_cancelled() {
             return Err(Stop::Cancelled);
         }
-        (self.is_settled, self.is_current) = (false, false);
+        (self.is_settled, self.is_current, self.has_sent_input) = (false, false, true);
         Ok(())
     }
 
@@ -204,6 +215,10 @@ impl<'a> Observer<'a> {
     /// From now on ignores the changes since an `earlier` screen for which `is_own` holds.
     pub(super) fn ignore(&mut self, earlier: &Screen, is_own: impl Fn(&Edit) -> bool) {
         self.animated.add_between(earlier, &self.screen, is_own);
+    }
+
+    pub(super) fn still_since(&self) -> f64 {
+        self.still_since
     }
 
     /// The minute that a clock showed at the last read, at the earliest and at the latest.
