@@ -47,19 +47,20 @@ pub fn own_length(build: &Build, stdout: &[u8]) -> Option<usize> {
         return None;
     }
     let is_swift = matches!(build.call, CommandLine::Swift(_));
-    let last_line = match (is_swift, build.call.operation() == Operation::Test) {
-        (false, false) => r"\*\* (BUILD|TEST BUILD|ARCHIVE) SUCCEEDED \*\*",
-        (false, true) => r"\*\* TEST (EXECUTE )?SUCCEEDED \*\*",
-        (true, false) => SWIFT_SUCCESS,
-        (true, true) => r".*Test run with \d+ tests? .*passed after",
+    // A word of success can be that of a part: the first of two actions, a script phase that runs
+    // `xcodebuild`, a plugin's tool or one test target.
+    let failure = r"(?m)^\*\* [A-Z ]+ (FAILED|INTERRUPTED) \*\*";
+    let (last_line, goes_on) = match (is_swift, build.call.operation() == Operation::Test) {
+        (false, false) => (r"\*\* (BUILD|TEST BUILD|ARCHIVE) SUCCEEDED \*\*", failure),
+        (false, true) => (r"\*\* TEST (EXECUTE )?SUCCEEDED \*\*", failure),
+        (true, false) => ("Build (of .* )?complete!", "Building for "),
+        (true, true) => (
+            r".*Test run with \d+ tests? .*passed after",
+            "Test run started|Test Suite '|Some test targets|error: Exited|error: Process",
+        ),
     };
-    let pattern = Regex::new(&format!("(?m)^{last_line}.*\n?")).ok()?;
-    let (own, later) = stdout.split_at(pattern.find(stdout)?.end());
-    // `swift test` can run several targets, each with its own summary.
-    let goes_on =
-        Regex::new("Test run started|Test Suite '|Some test targets|error: Exited|error: Process")
-            .ok()?;
-    (!(is_swift && goes_on.is_match(later))).then_some(own.len())
+    let end = Regex::new(&format!("(?m)^{last_line}.*\n?")).ok()?.find_iter(stdout).last()?.end();
+    (!Regex::new(goes_on).ok()?.is_match(&stdout[end..])).then_some(end)
 }
 
 /// Whether `old` has each error and failed test of `shown`.

@@ -181,6 +181,26 @@ fn a_later_steps_failure_is_not_the_builds() {
 }
 
 #[test]
+fn the_success_of_a_part_does_not_end_the_builds_output() {
+    let error = "/p/A.swift:1:2: error: late";
+    let swift = "Building for debugging...\nBuild complete! (1.0s)\nBuilding for debugging...";
+    for (command, stdout, verdict) in [
+        (
+            "xcodebuild build archive",
+            format!("** BUILD SUCCEEDED **\n{error}\n** ARCHIVE FAILED **\n"),
+            "FAILED",
+        ),
+        (BUILD, format!("** BUILD SUCCEEDED **\n{error}\n** BUILD FAILED **\n"), "FAILED"),
+        ("swift build", format!("{swift}\n{error}\n"), "FAILED"),
+        ("swift build", format!("{swift}\nBuild of product 'lint' complete!\n{error}\n"), "PASSED"),
+    ] {
+        let program = command.split(' ').next().unwrap();
+        let world = World::with(scenarios::fault(program, json!({"stdout": stdout, "exit": 0})));
+        says(&run(&world, &format!("{command} 2>&1 | tail; ls")).person, "xcproof: ", verdict);
+    }
+}
+
+#[test]
 fn the_builds_own_log_counts_although_another_step_prints() {
     let cause = "/p/A.swift:1:2: error: only in the log\n** BUILD FAILED **\n";
     let junk = json!({"stdout": "{", "exit": 0});
