@@ -28,7 +28,7 @@ const MAX_QUOTED_LINES: usize = 100;
 static SECRETS: LazyLock<RwLock<Vec<String>>> = LazyLock::new(|| {
     let mut secrets = Vec::new();
     for (name, value) in std::env::vars_os() {
-        add_secret(&mut secrets, is_secret_name(&name.to_string_lossy()), &value.to_string_lossy());
+        add_secret(&mut secrets, &name.to_string_lossy(), &value.to_string_lossy());
     }
     RwLock::new(secrets)
 });
@@ -89,7 +89,8 @@ pub fn hide_exported(line: &str) -> Cow<'_, str> {
 
 /// Hides the known secrets, which a script can print anywhere, and the login in a URL.
 pub fn hide_values(text: &str) -> Cow<'_, str> {
-    static LOGIN: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(https?://)[^/@ \t\n"'?]+@"#));
+    static LOGIN: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(https?://|://[^:/@ \t\n]*:)[^/@ \t\n"'?]+@"#));
     let text = LOGIN.replace_all(text, |url: &regex::Captures| format!("{}{HIDDEN}@", &url[1]));
     SECRETS.read().iter().fold(text, |text, secret| match text.contains(secret) {
         true => text.replace(secret, HIDDEN).into(),
@@ -132,7 +133,7 @@ impl EnvironmentLines {
         }
         let mut secrets = SECRETS.write();
         if has_secret_ending(name) && value != HIDDEN && secrets.len() < MAX_SECRETS {
-            add_secret(&mut secrets, true, value.replace('\\', "").trim_matches(['"', '\'']));
+            add_secret(&mut secrets, name, value.replace('\\', "").trim_matches(['"', '\'']));
         }
         false
     }
@@ -196,10 +197,20 @@ fn has_secret_ending(name: &str) -> bool {
     SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
-fn add_secret(secrets: &mut Vec<String>, has_secret_name: bool, value: &str) {
-    let is_url_with_login = value.contains("://") && value.contains('@');
+/// Whether hiding `value` everywhere would hide a common word or a name, as with `AUTH_ENV=production`,
+/// `CACHE_KEY=NetNewsWire` or `KEYCHAIN_PASSWORD=password`. A generated key is never made of words.
+fn is_ordinary(name: &str, value: &str) -> bool {
+    static WORDS: LazyLock<Regex> =
+        LazyLock::new(|| pattern("^[A-Za-z]{1,24}([._ -][A-Za-z]{1,24})*$"));
+    static PASSWORD: LazyLock<Regex> =
+        LazyLock::new(|| pattern("PASSW|PASSPHRASE|(PASS|SECRET|TOKEN)$"));
+    let name = name.to_ascii_uppercase();
+    name.contains(&value.to_ascii_uppercase()) || WORDS.is_match(value) && !PASSWORD.is_match(&name)
+}
+
+fn add_secret(secrets: &mut Vec<String>, name: &str, value: &str) {
     let is_path = || value.starts_with('/') && std::path::Path::new(value).exists();
-    if is_url_with_login || has_secret_name && !is_path() {
+    if is_secret_name(name) && !is_ordinary(name, value) && !is_path() {
         secrets
             .extend(value.lines().filter(|line| line.len() >= MIN_SECRET_BYTES).map(String::from));
         secrets.sort_unstable_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));

@@ -14,14 +14,14 @@ const SCRIPT_LOG: &str = r#"PhaseScriptExecution Upload /B/Script.sh (in target 
 'third-line
     export SWIFT_REGISTRY_PASSWORD\=from-a-setting
     export BUILD_LICENCE\=from-a-namesake
-    export SENTRY_AUTH\=from-xcodes\ launcher
+    export SENTRY_AUTH\=from-xcode27\ launcher
     setenv MAPS_ID from-an-old-xcode
     setenv ACTION build
     setenv CERTIFICATE "first-line
 second-line
 third-line"
     /bin/sh -c /B/Script.sh
-error: the login from-xcodes launcher was refused
+error: the login from-xcode27 launcher was refused
 2026-01-02T10:00:00.1Z     export REGION\=from-a-stamped-line
 + export MAPS=from-a-trace
 + UPLOAD_TOKEN=from-an-assignment
@@ -75,6 +75,28 @@ fn a_secret_setting_and_a_login_are_hidden_and_an_open_quote_hides_nothing_else(
     condense(settings).has("INFOPLIST_KEY_NAME = Shop").lacks("hunter2");
     condense("    export A=\"x\nerror: cannot clone https://me:hunter2@git.example/Kit\n")
         .has("https://<hidden>@git.example/Kit");
+}
+
+#[test]
+fn a_word_or_a_name_in_a_variable_is_not_hidden_elsewhere() {
+    let error = "/NetNewsWire/A.swift:1:1: error: no password in com.example.Shop for production at ssh://git@host/a";
+    let log = format!(
+        "    export CACHE_KEY\\=com.example.Shop\n    /bin/sh -c x\n{error}\n\
+        error: refused OpenSesame, k3y-0f-the-maps and postgres://me:hunter2@db\n** BUILD FAILED **\n"
+    );
+    let world = World::new();
+    let mut command = world.command(&["condense"]);
+    command.envs([
+        ("KEYCHAIN_PASSWORD", "password"),
+        ("SONAR_PROJECT_KEY", "NetNewsWire"),
+        ("AUTH_ENV", "production"),
+        ("REMOTE", "ssh://git@host/a"),
+        ("MATCH_PASSWORD", "OpenSesame"),
+        ("MAPS_KEY_PROD", "k3y-0f-the-maps"),
+    ]);
+    Output::of(&mut command, log)
+        .has(error)
+        .has("<hidden>, <hidden> and postgres://me:<hidden>@db");
 }
 
 #[test]
