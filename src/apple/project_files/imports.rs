@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::package_targets::PackageTargets;
 use crate::apple::swift_source::Source;
@@ -25,13 +25,27 @@ static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
 /// iOS or watchOS, if a target imports a framework that macOS lacks and none imports one of macOS.
 pub fn required_platform(package: &Path) -> Option<Platform> {
     let targets = PackageTargets::read(package)?;
-    let entries = targets.folders().flat_map(WalkDir::new).flatten();
-    let is_code =
-        |path: &Path| path.extension().is_some_and(|it| it == "swift" || it == "m" || it == "h");
-    let sources = entries.filter(|it| is_code(it.path()) && !targets.excludes(it.path()));
-    let heads = sources.filter_map(|source| head(source.path()));
+    let sources = targets.folders().flat_map(|folder| compiled_files(&folder, &targets));
+    let heads = sources.filter_map(|source| head(&source));
     let needed = BTreeSet::from_iter(heads.flat_map(|head| platforms_imported(&head)));
     needed.last().copied().filter(|_| !needed.contains(&Platform::MacOs))
+}
+
+/// SwiftPM skips hidden files, folders with an extension such as `.docc`, and a Swift target's headers.
+fn compiled_files(folder: &Path, targets: &PackageTargets) -> Vec<PathBuf> {
+    let is_skipped = |entry: &DirEntry| {
+        entry.file_name().as_encoded_bytes().starts_with(b".")
+            || entry.file_type().is_dir() && entry.path().extension().is_some()
+    };
+    let entries =
+        WalkDir::new(folder).into_iter().filter_entry(|it| it.depth() == 0 || !is_skipped(it));
+    let paths = entries.flatten().map(DirEntry::into_path).filter(|path| !targets.excludes(path));
+    let (swift, mut others): (Vec<_>, Vec<_>) =
+        paths.partition(|path| path.extension().is_some_and(|it| it == "swift"));
+    others.retain(|path| {
+        path.extension().is_some_and(|it| it == "m" || it == "h" && swift.is_empty())
+    });
+    [swift, others].concat()
 }
 
 fn head(path: &Path) -> Option<String> {

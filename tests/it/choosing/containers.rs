@@ -98,7 +98,12 @@ fn a_package_that_the_mac_cannot_compile_goes_to_a_simulator_whatever_it_declare
     ] {
         let repository = Repository::new();
         repository.write("Sources/Kit/View.swift", source);
-        repository.write("Example/Demo.swift", "import UIKit");
+        for uncompiled in
+            ["Example/Demo.swift", "Sources/Kit/Kit.docc/Step.swift", "Sources/Kit/.old/A.swift"]
+        {
+            repository.write(uncompiled, "import UIKit");
+        }
+        repository.write("Sources/Kit/Kit.h", "#import <UIKit/UIKit.h>");
         repository.package(".", "Kit", platforms, &[]).made_up(&["Kit"]);
         if platforms.contains("Catalyst") {
             let mac = json!({"name": "My Mac", "platform": "macOS", "variant": "Mac Catalyst", "udid": "M"});
