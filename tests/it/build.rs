@@ -201,3 +201,9 @@ fn errors_past_the_cut_come_from_whichever_log_has_them() {
     world.set(fault("BuildProject", json!({"amend": {"errors": [], "fullLogPath": brief}})));
     world.call("build", json!({})).failed().has("260 errors");
 }
+
+#[test]
+fn a_failure_that_mentions_progress_is_not_taken_for_a_busy_xcode() {
+    let error = json!({"error": "Build failed: 'progress' has already been declared"});
+    World::with(fault("BuildProject", error)).call("build", json!({})).failed().has("'progress'");
+}

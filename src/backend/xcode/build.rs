@@ -52,8 +52,7 @@ impl Xcode<'_> {
     pub async fn explain_refusal(&self, message: String) -> Result<Findings> {
         let lower = message.to_lowercase();
         let have_tests_failed = lower.starts_with("testing failed");
-        let is_busy =
-            lower.contains("already") && (lower.contains("running") || lower.contains("progress"));
+        let is_busy = lower.contains("already running") || lower.contains("already in progress");
         let has_build_failed = lower.contains("build") && lower.contains("failed") && !is_busy;
         if !(have_tests_failed || has_build_failed) {
             let refusal = bridge::Error::Refused(message);
