@@ -168,6 +168,42 @@ fn an_edit_to_what_defines_the_job_is_named() {
 }
 
 #[test]
+fn what_a_target_compiles_and_links_counts_and_a_leftover_entry_does_not() {
+    let world = World::new();
+    let entries = "objects = { F = {path = A.swift;}; P = {productName = Kit;}; X = {path = A.xcconfig;}; \
+        BF = {fileRef = F;}; BP = {productRef = P;}; Leftover = {fileRef = F;};";
+    let project = (world.read(PROJECT).replace("objects = {", entries))
+        .replacen("files = ()", "files = (BF, BP, Gone,)", 1)
+        .replacen("name = Debug;", "name = Debug; baseConfigurationReference = X; baseConfigurationReferenceRelativePath = B;", 1);
+    let without = |part: &str| {
+        world.write(PROJECT, &project);
+        while_replacing(&world, "build", PROJECT, part, "")
+    };
+    for part in [
+        "BF,",
+        "BP,",
+        "baseConfigurationReference = X;",
+        "baseConfigurationReferenceRelativePath = B;",
+    ] {
+        without(part).unverified();
+    }
+    without("Leftover = {fileRef = F;};").passed();
+    without("Gone,").passed();
+}
+
+#[test]
+fn any_plan_counts_when_the_command_names_none() {
+    let world = World::new();
+    world.hold("xcodebuild test");
+    let server = world.serve();
+    let job = server.start("exec", json!({"command": ["xcodebuild", "-scheme", "Shop", "test"]}));
+    world.await_launch("xcodebuild test");
+    world.write(PLAN, world.read(PLAN).replace("ShopTests", "Other"));
+    world.release("xcodebuild test");
+    server.finish(job).unverified().has(PLAN);
+}
+
+#[test]
 fn tools_may_save_the_project_again() {
     for (tool, file, from, to) in [
         (
@@ -194,7 +230,8 @@ fn tools_may_save_the_project_again() {
 #[test]
 fn an_edit_that_is_undone_is_doubted_unless_each_job_makes_it() {
     let world = World::new();
-    let code = world.read(CART);
+    let code = world.read(CART) + "let edited = true";
+    build_while_writing(&world, CART, &code).unverified();
     let edit_and_undo = || {
         let file = world.write(CART, "let key = 1");
         // Reading the file moves its access time, which tells that xcproof has seen the edit.

@@ -18,8 +18,8 @@ use crate::text::pattern;
 const CONTAINER_FILES: [&str; 3] =
     ["project.pbxproj", "project.xcproj", "contents.xcworkspacedata"];
 /// The keys that count in either format of project file, besides the build settings.
-const PROJECT_KEYS: &str =
-    "shellScript membershipExceptions requirement productType target-membership product-type";
+const PROJECT_KEYS: &str = "shellScript membershipExceptions requirement productType target-membership product-type \
+    baseConfigurationReferenceRelativePath";
 
 /// The texts of the files that define a project.
 #[derive(Debug)]
@@ -51,23 +51,24 @@ impl DefiningFiles {
         Self(files)
     }
 
-    /// Those that a job in `context` used, and that now say something else.
+    /// Those that a job in `context` may have used, and that now say something else.
     pub fn edited(&self, scope: SourceScope, context: &JobContext) -> Vec<PathBuf> {
         let is_edited = |(path, before): &&(PathBuf, String)| {
-            let is_called =
-                |name: &Option<String>| path.file_stem() == name.as_deref().map(AsRef::as_ref);
-            let meaning: &dyn Fn(&str) -> Option<Vec<String>> =
-                match path.extension().and_then(|it| it.to_str()) {
-                    Some("xcscheme") if !is_called(&context.scheme) => return false,
-                    Some("xctestplan")
-                        if scope == SourceScope::Product || !is_called(&context.plan) =>
-                    {
-                        return false;
-                    }
-                    Some("xctestplan") => &plan_meaning,
-                    Some("pbxproj" | "xcproj") => &project_meaning,
-                    _ => &|text| xml_meaning(text, scope),
-                };
+            let may_be = |name: &Option<String>| {
+                name.as_ref().is_none_or(|name| path.file_stem() == Some(name.as_ref()))
+            };
+            let meaning: &dyn Fn(&str) -> Option<Vec<String>> = match path
+                .extension()
+                .and_then(|it| it.to_str())
+            {
+                Some("xcscheme") if !may_be(&context.scheme) => return false,
+                Some("xctestplan") if scope == SourceScope::Product || !may_be(&context.plan) => {
+                    return false;
+                }
+                Some("xctestplan") => &plan_meaning,
+                Some("pbxproj" | "xcproj") => &project_meaning,
+                _ => &|text| xml_meaning(text, scope),
+            };
             read_text(path).is_none_or(|now| now != *before && meaning(&now) != meaning(before))
         };
         self.0.iter().filter(is_edited).map(|(path, _)| path.clone()).collect()
@@ -96,6 +97,8 @@ fn project_meaning(text: &str) -> Option<Vec<String>> {
     let root: Value = plist::from_bytes(text.as_bytes())
         .ok()
         .or_else(|| jsonc_parser::parse_to_serde_value(text, &Default::default()).ok())?;
+    let by_id = |id: &Value| &root["objects"][id.as_str().unwrap_or_default()];
+    let listed = |ids: &Value| Vec::from_iter(ids.as_array().into_iter().flatten().map(by_id));
     let (mut facts, mut pending) = (Vec::new(), vec![&root]);
     while let Some(object) = pending.pop() {
         pending.extend(object.as_array().into_iter().flatten());
@@ -107,10 +110,15 @@ fn project_meaning(text: &str) -> Option<Vec<String>> {
                         add_words(&mut facts, &format!("{} {name}", object["name"]), value);
                     }
                 }
-                "fileRef" => {
-                    let file = &root["objects"][value.as_str().unwrap_or_default()];
-                    add_words(&mut facts, key, &file["path"]);
+                "buildPhases" => {
+                    let target = object["name"].to_string();
+                    for file in listed(value).into_iter().flat_map(|phase| listed(&phase["files"]))
+                    {
+                        add_words(&mut facts, &target, &by_id(&file["fileRef"])["path"]);
+                        add_words(&mut facts, &target, &by_id(&file["productRef"])["productName"]);
+                    }
                 }
+                "baseConfigurationReference" => add_words(&mut facts, key, &by_id(value)["path"]),
                 _ if PROJECT_KEYS.split(' ').any(|each| each == key) => {
                     add_words(&mut facts, &format!("{} {key}", object["path"]), value);
                 }
@@ -136,6 +144,7 @@ fn add_words(facts: &mut Vec<String>, label: &str, value: &Value) {
             let words = text.split([' ', '\t', '\n', '"']).filter(|word| !word.is_empty());
             facts.extend(words.map(|word| format!("{label} {word}")));
         }
+        Value::Null => {}
         other => facts.push(format!("{label} {other}")),
     }
 }

@@ -99,9 +99,11 @@ impl Snapshot {
             .into_par_iter()
             .filter(|(path, stamp)| self.stamps.get(path) != Some(stamp))
             .collect();
-        if written != self.written_during_last_job {
+        let mut routine = written.clone();
+        routine.retain(|path, _| !self.has_other_words(path));
+        if routine != self.written_during_last_job {
             // Losing the record costs at most one more UNVERIFIED.
-            let _ = self.record.store(&written);
+            let _ = self.record.store(&routine);
         }
         let changed = Vec::from_iter(written.keys().chain(deleted));
         if changed.is_empty() {
@@ -110,6 +112,14 @@ impl Snapshot {
         let membership = self.definitions.membership(self.stamps.keys());
         let changed = changed.into_iter().filter(|path| membership.is_written_by_hand(path));
         walk::sorted(changed.filter(|path| self.is_edited(path, scope, seen)).cloned())
+    }
+
+    /// Such a change is a person's, so it must not excuse a write during the next job.
+    fn has_other_words(&self, path: &Path) -> bool {
+        let texts = self.digests.get(path).and_then(|before| Some((before, read(path)?)));
+        texts.is_some_and(|(before, code)| {
+            before.without_numbers != self.definitions.digest(&code).without_numbers
+        })
     }
 
     fn is_edited(&self, path: &Path, scope: SourceScope, seen: &Sightings) -> bool {
