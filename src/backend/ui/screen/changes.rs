@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Element, Role, Screen, hash};
+use crate::text::pattern;
 
 /// A number that gets wider pushes its neighbour aside by less than this many points.
 const MAX_NUDGE: i32 = 12;
@@ -127,8 +128,7 @@ impl<'a> Edit<'a> {
     /// Whether a time such as `9:41` or `5 min ago` went on by one.
     pub fn is_clock_tick(&self) -> bool {
         static TIME: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"\d:\d\d|\d\s?(?i-u:m|mins?|minutes?|h|hrs?|hours?)(?-u:\b)")
-                .expect("the pattern is valid")
+            pattern(r"\d:\d\d|\d\s?(?i-u:m|mins?|minutes?|h|hrs?|hours?)(?-u:\b)")
         });
         let number = |element| characters(element, char::is_ascii_digit).parse::<u64>().ok();
         let is_tick = |(old, new): (u64, u64)| {
