@@ -21,7 +21,7 @@ use crate::os::file::{self, read_text};
 pub use launch::RunAction;
 pub use manifest::Manifest;
 pub use package_targets::{Membership, PackageTargets};
-use paths::normalized;
+pub use paths::normalized;
 pub use project::{Product, ProjectFile, Target};
 pub use scheme::{Reference, Scheme};
 pub use spec::{SourceRule, Spec, is_spec_name, specs_in};

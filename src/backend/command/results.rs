@@ -6,6 +6,7 @@ use tempfile::TempDir;
 
 use crate::history;
 use crate::job::Job;
+use crate::os::cache;
 use crate::os::disk::free_bytes;
 
 /// The result bundle of a UI test run can be this large.
@@ -24,14 +25,14 @@ impl ResultsFolder {
             // Require twice the space, so that `TMPDIR` on the same volume never qualifies.
             free < AMPLE_BYTES && free_bytes(&std::env::temp_dir()) > Some(free * 2)
         });
-        let temporary = is_short.then(|| TempDir::with_prefix("xcproof-").ok()).flatten();
-        // The private inner folder hides the results from other users.
-        let path = temporary.as_ref().map(|folder| folder.path().join("results"));
-        let path = path.filter(|path| crate::os::cache::create_private(path).is_ok());
-        if path.is_some() {
+        let temporary = is_short.then(|| cache::temporary_folder().ok()).flatten();
+        if temporary.is_some() {
             job.note("The volume of xcproof's cache is nearly full, so this job's result files are not kept.");
         }
-        Self { path: path.unwrap_or(own), _temporary: temporary }
+        Self {
+            path: temporary.as_ref().map_or(own, |folder| folder.path().to_owned()),
+            _temporary: temporary,
+        }
     }
 
     pub fn bundle(&self) -> PathBuf {

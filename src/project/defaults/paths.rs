@@ -2,8 +2,9 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
+use crate::apple::project_files::normalized;
 use crate::os::cache;
 
 /// Expands `~` and `file:` URLs. The result may be relative.
@@ -17,18 +18,9 @@ pub fn expand(written: &str) -> PathBuf {
 
 /// The canonical form of an absolute path whose end need not exist.
 pub(super) fn real(path: &Path) -> PathBuf {
-    let existing = path
-        .ancestors()
-        .find_map(|above| Some((above.canonicalize().ok()?, path.strip_prefix(above).ok()?)));
-    let (mut real, rest) = existing.unwrap_or((PathBuf::new(), path));
-    for component in rest.components() {
-        match component {
-            Component::ParentDir => drop(real.pop()),
-            Component::CurDir => {}
-            name => real.push(name),
-        }
-    }
-    real
+    let resolve =
+        |above: &Path| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?));
+    normalized(path.ancestors().find_map(resolve).as_deref().unwrap_or(path))
 }
 
 /// `path` relative to the folder `base`. Both are canonical.

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use super::device::Device;
 use super::options::Overrides;
+use crate::model::device_title;
 use crate::text;
 
 #[derive(Debug, Default, Deserialize)]
@@ -71,11 +72,7 @@ impl Rendered {
     /// `iPhone 18 Pro (27.0)`.
     pub fn device(&self) -> Option<String> {
         let device = self.rendered_destination.as_ref()?;
-        let model = device.device_model_name.as_ref()?;
-        Some(match &device.system_version {
-            Some(os) => format!("{model} ({os})"),
-            None => model.to_owned(),
-        })
+        Some(device_title(device.device_model_name.as_ref()?, device.system_version.as_deref()))
     }
 
     pub fn errors(&self) -> impl Iterator<Item = &str> {
