@@ -12,7 +12,6 @@ use crate::bridge::Wait;
 use crate::job::{Access, Job, JobSpec};
 use crate::model::{Findings, Operation};
 use crate::os::cache;
-use crate::project::choice::Purpose;
 use crate::project::defaults::Defaults;
 use crate::project::sources::SourceScope;
 use crate::project::{checkout_root, has_linked_worktrees};
@@ -37,10 +36,7 @@ impl<Options: Debug + Send + 'static> ProjectJob<Options> {
     where
         Work: Future<Output = Result<Findings>> + Send,
     {
-        let Self { operation, scope, mut request, options } = self;
-        if operation == Operation::Run {
-            request.purpose = Purpose::Run;
-        }
+        let Self { operation, scope, request, options } = self;
         let (project, access) = (request.project.path.clone(), Access::Compiles(scope));
         let spec = JobSpec {
             time_limit: request.time_limit.unwrap_or(operation.default_time_limit()),

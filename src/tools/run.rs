@@ -27,6 +27,7 @@ use crate::backend::xcode::PlanUse;
 use crate::job::Job;
 use crate::model::{Doubt, Evidence, Findings, Operation, Outcome};
 use crate::os::cache;
+use crate::project::choice::Purpose;
 use crate::project::defaults::{self, Key};
 use crate::project::sources::SourceScope;
 use crate::request::{ContextArgs, Overrides, Request};
@@ -78,6 +79,7 @@ pub async fn call(call: ToolCall, args: RunArgs) -> Result<Reply> {
     let (mut request, defaults) =
         project_job::resolve(&call, args.context, Overrides::default()).await?;
     request.drop_test_defaults();
+    request.purpose = Purpose::Run;
     let mut env = match defaults.get(Key::Env).map(|entry| &entry.value) {
         Some(defaults::Value::Map(env)) => env.clone(),
         _ => BTreeMap::new(),
