@@ -2,13 +2,21 @@
 
 use crate::support::*;
 
+/// Hard links, which are quick to make. A relative `top` is in the checkout.
+fn add_200_000_files(world: &World, top: impl AsRef<std::path::Path>) {
+    for folder in 0..200 {
+        let first = world.write(top.as_ref().join(format!("{folder}/0.txt")), "");
+        for file in 1..1_000 {
+            std::fs::hard_link(&first, first.with_file_name(format!("{file}.txt"))).unwrap();
+        }
+    }
+}
+
 #[test]
-fn a_search_of_many_folders_holds_up_no_other_call() {
+fn a_search_for_the_project_among_200_000_files_holds_up_no_other_call() {
     let world = World::new();
     let wide = world.root.join("wide");
-    for index in 0..20_000 {
-        std::fs::create_dir_all(wide.join(format!("{}/{index}", index % 100))).unwrap();
-    }
+    add_200_000_files(&world, &wide);
     let server = world.serve_in(&wide, &[]);
     for (tool, arguments) in [
         ("build", json!({})),
@@ -19,10 +27,11 @@ fn a_search_of_many_folders_holds_up_no_other_call() {
     ] {
         let search = server.start(tool, arguments);
         let wait = server.start("wait", json!({"job": 999}));
+        let ping = server.request("ping", json!({}))["id"].as_u64().unwrap();
         server.finish(search);
         server.finish(wait).error();
         let place = |id: u64| server.messages().iter().position(|message| message["id"] == id);
-        assert!(place(wait) < place(search), "`wait` had to wait for {tool}");
+        assert!(place(wait).max(place(ping)) < place(search), "{tool} held up another call");
     }
 }
 
@@ -31,12 +40,7 @@ fn a_search_of_many_folders_holds_up_no_other_call() {
 #[test]
 fn the_servers_thread_takes_no_part_in_a_search_of_200_000_files() {
     let world = World::new();
-    for folder in 0..200 {
-        let first = world.write(format!("Resources/{folder}/0.txt"), "");
-        for file in 1..1_000 {
-            std::fs::hard_link(&first, first.with_file_name(format!("{file}.txt"))).unwrap();
-        }
-    }
+    add_200_000_files(&world, "Resources");
     // Without tests in the scheme, the folders are searched for a package that has some.
     let scheme = "Shop.xcodeproj/xcshareddata/xcschemes/Shop.xcscheme";
     world.write(scheme, world.read(scheme).replace("TestPlanReference", "Removed"));
