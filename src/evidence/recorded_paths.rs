@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::source;
 use crate::model::Findings;
-use crate::project::has_linked_worktrees;
+use crate::project::is_linked_worktree;
 use crate::text::composed;
 
 const MAX_ENTRIES: usize = 200_000;
@@ -82,9 +82,7 @@ impl CheckoutFiles {
                 || !(name.starts_with('.')
                     || name.ends_with(".xcresult")
                     || FOREIGN_FOLDERS.contains(&&*name)
-                    || entry.file_type().is_dir()
-                        && entry.path().join(".git").is_file()
-                        && has_linked_worktrees(entry.path()))
+                    || entry.file_type().is_dir() && is_linked_worktree(entry.path()))
         };
         let entries = walkdir::WalkDir::new(root).into_iter().filter_entry(is_wanted).flatten();
         let files = entries.take(MAX_ENTRIES).filter(|entry| {

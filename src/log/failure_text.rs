@@ -15,8 +15,9 @@ pub struct Failures {
     /// The blank lines since the last line of the last message.
     pub blank_lines: u32,
     unlisted: u32,
-    /// Whether the last message compares strings, and has an odd number of quotes so far.
+    /// Whether the last message compares strings.
     has_values: bool,
+    /// Whether it has an odd number of quotes so far.
     has_open_quote: bool,
 }
 
@@ -77,12 +78,9 @@ impl Failures {
     pub fn finish(mut self) -> Vec<Failure> {
         self.drop_repeat();
         let more = text::count(self.unlisted as usize, "more failure");
-        self.kept.extend(
-            (self.unlisted > 0).then(|| Failure {
-                message: format!("… the log has {more}"),
-                ..Failure::default()
-            }),
-        );
+        if self.unlisted > 0 {
+            self.kept.push(Failure::unlocated(format!("… the log has {more}")));
+        }
         self.kept
     }
 

@@ -63,8 +63,7 @@ impl<'a> Message<'a> {
     }
 
     pub fn diagnostic(&self) -> Diagnostic {
-        let Failure { file, line, message } = self.place.failure(self.text);
-        Diagnostic { file, line, column: self.place.column, ..Diagnostic::unlocated(message) }
+        Diagnostic { column: self.place.column, ..self.place.failure(self.text).into() }
     }
 }
 

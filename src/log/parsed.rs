@@ -42,8 +42,7 @@ impl Parsed {
         };
         test = run.cases.extract_if(.., is_same).last().unwrap_or(test);
         test.status = TestStatus::Crashed;
-        let message = "the process exited inside this test".to_owned();
-        test.failures.push(Failure { message, ..Failure::default() });
+        test.failures.push(Failure::unlocated("the process exited inside this test"));
         run.cases.push(test);
     }
 

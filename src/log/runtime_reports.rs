@@ -85,7 +85,7 @@ impl Race {
     }
 
     pub fn failure(&self) -> Failure {
-        let mut failure = Failure { message: self.title.clone(), ..Failure::default() };
+        let mut failure = Failure::unlocated(&self.title);
         for (heading, stack) in &self.accesses {
             failure.message += &format!("\n{heading}:");
             stack.describe(&mut failure);

@@ -1,4 +1,4 @@
-//! Continuation a test run: which tests are under way, which one a crash stopped, and when all is over.
+//! Follows a test run: which tests are under way, which one a crash stopped, and when all is over.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Instant;
@@ -345,7 +345,7 @@ impl TestProgress {
             notes: Vec::from_iter(
                 race.suspect.iter().map(|name| format!("in {}", case(name).full_name())),
             ),
-            ..diagnostic(race.failure())
+            ..race.failure().into()
         };
         self.races.drain(..).map(describe).collect()
     }
@@ -366,7 +366,7 @@ impl TestProgress {
     /// Ends the current command, and reconciles its tests with its summaries.
     pub fn finish_command(&mut self, ending: &mut Ending) {
         self.stop(if self.counted.has_failed_process { Outcome::Failed } else { Outcome::Unknown });
-        self.errors.extend(self.nameless.drain(..).map(diagnostic));
+        self.errors.extend(self.nameless.drain(..).map(Diagnostic::from));
         self.blame_races();
         // After a restart, xcodebuild runs them again.
         self.interrupted
@@ -436,7 +436,7 @@ impl TestProgress {
             }
             let test = race.stacks().find_map(|stack| stack.test.clone());
             if !self.results.blame(&functions, race.suspect.or(test), failure.clone()) {
-                self.errors.push(diagnostic(failure));
+                self.errors.push(failure.into());
             }
         }
     }
@@ -499,9 +499,9 @@ impl TestProgress {
                 text::count(names.len(), "unfinished test"),
                 text::list(&names, 10)
             );
-            let mut failure = Failure { message, ..Failure::default() };
+            let mut failure = Failure::unlocated(message);
             stack.describe(&mut failure);
-            self.errors.push(diagnostic(failure));
+            self.errors.push(failure.into());
         }
         self.interrupted.append(&mut names);
         self.interrupted.truncate(MAX_RUNNING);
@@ -526,8 +526,4 @@ fn case(name: &Name) -> TestCase {
         identifier: name.identifier.clone(),
         ..TestCase::default()
     }
-}
-
-fn diagnostic(failure: Failure) -> Diagnostic {
-    Diagnostic { file: failure.file, line: failure.line, ..Diagnostic::unlocated(failure.message) }
 }

@@ -8,7 +8,7 @@ use super::stack::stem;
 use super::store::{cost, fingerprint};
 use super::test_event::{Name, NameKind, Totals};
 use crate::model::{
-    Failure, Outcome, TestCase, TestCounts, TestName, TestRun, TestStatus, UnmetRequests,
+    Failure, Outcome, TestCase, TestCounts, TestName, TestRun, TestStatus, UnmetRequests, bare,
 };
 
 /// For tests that did not fail: about 25,000 of them.
@@ -292,11 +292,11 @@ impl TestResults {
         let names = ran.map(|record| (record.kind, record.case.identifier.as_str()));
         let names = names.chain(suites.iter().map(|suite| (suite.kind, suite.identifier.as_str())));
         // Swift Testing's lines give no suite, and a display name hides even the function.
-        let (mut bare, mut disguised) = (HashSet::new(), 0);
+        let (mut functions, mut disguised) = (HashSet::new(), 0);
         for (kind, name) in names.filter(|_| !self.requested.is_empty()) {
             match kind {
                 NameKind::Full => {}
-                NameKind::Function => drop(bare.insert(name.trim_end_matches("()"))),
+                NameKind::Function => drop(functions.insert(bare(name))),
                 NameKind::Display => disguised += 1,
             }
         }
@@ -308,7 +308,7 @@ impl TestResults {
         let mut unconfirmed = Vec::new();
         self.requested.retain(|test| {
             let last = test.identifier.rsplit('/').next().unwrap_or_default();
-            if bare.contains(last.trim_end_matches("()")) {
+            if functions.contains(bare(last)) {
                 return false;
             }
             let is_disguised = disguised > 0 && unseen.contains(test);
@@ -388,17 +388,17 @@ impl TestResults {
         let mut seen = HashSet::new();
         listed.retain(|name| seen.insert(fingerprint(name)));
         let records = &mut self.records[self.first..];
-        let bare = |identifier: &str| identifier.trim_end_matches("()").to_owned();
+
         let mut failed: HashMap<String, Vec<usize>> = HashMap::new();
         for (index, record) in records.iter().enumerate().filter(|_| !listed.is_empty()) {
             if record.case.status.is_failure() {
-                failed.entry(bare(&record.case.identifier)).or_default().push(index);
+                failed.entry(bare(&record.case.identifier).to_owned()).or_default().push(index);
             }
         }
         listed.retain(|name| {
             let full = bare(&name.identifier);
             let function = full.rsplit('/').next().unwrap_or_default();
-            let Some(twins) = failed.remove(&full).or_else(|| failed.remove(function)) else {
+            let Some(twins) = failed.remove(full).or_else(|| failed.remove(function)) else {
                 return true;
             };
             for index in twins {

@@ -8,6 +8,7 @@ use super::content::{SourceScope, read};
 use super::definitions::Definitions;
 use super::walk;
 use crate::model::project_folder;
+use crate::os::file::has_extension;
 
 /// The hand-written sources of `project`, tests aside, that were written after `since`.
 pub fn edited_since(project: &Path, since: SystemTime) -> Vec<PathBuf> {
@@ -28,7 +29,7 @@ pub fn edited_since(project: &Path, since: SystemTime) -> Vec<PathBuf> {
 /// `extensions` are separated by spaces.
 pub fn files(project: &Path, extensions: &str) -> Vec<PathBuf> {
     let files = walk::sources(&Definitions::read(project).roots).into_iter();
-    walk::sorted(files.filter(|path| walk::has_extension(path, extensions)))
+    walk::sorted(files.filter(|path| has_extension(path, extensions)))
 }
 
 /// Those of the `changed` files that a job on `project` compiled, or would have.
@@ -51,7 +52,7 @@ pub fn covered_by_job(
     let membership = definitions.membership(present.iter());
     changed.retain(|path| membership.is_written_by_hand(path) || walk::is_defining(path));
     changed.retain(|path| match path.exists() {
-        _ if walk::has_extension(path, "xctestplan") && scope == SourceScope::Product => false,
+        _ if has_extension(path, "xctestplan") && scope == SourceScope::Product => false,
         _ if walk::is_defining(path) => roots.iter().any(|root| path.starts_with(root)),
         true => present.contains(path) && !read(path).is_some_and(is_exempt),
         false => walk::is_source(path) && roots.iter().any(|root| path.starts_with(root)),

@@ -7,6 +7,7 @@ use super::{content, walk};
 use crate::apple::project_files::{self, SourceRule};
 use crate::apple::swift_source::{self, QUICK_CLASSES};
 use crate::model::project_folder;
+use crate::os::file::has_extension;
 use crate::project::{Preparation, names};
 use crate::text::comparable_path;
 
@@ -71,7 +72,7 @@ fn missing_files(rule: &SourceRule, present: &HashSet<String>) -> Vec<PathBuf> {
     let files = walk::sources(std::slice::from_ref(&rule.root)).into_iter();
     files
         .filter(|file| {
-            walk::has_extension(file, COMPILED_EXTENSIONS) && rule.covers(file) && !is_present(file)
+            has_extension(file, COMPILED_EXTENSIONS) && rule.covers(file) && !is_present(file)
         })
         .collect()
 }

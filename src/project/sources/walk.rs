@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
+use crate::os::file::has_extension;
 use crate::project::is_linked_worktree;
 
 /// Resources are left out, because Xcode and tests write them.
@@ -77,10 +78,6 @@ fn is_skipped(entry: &DirEntry) -> bool {
                 || entry.depth() == 1 && is_among(TOP_BUILD_FOLDERS)
                 || has_extension(entry.path(), BUNDLE_EXTENSIONS)
                 || is_linked_worktree(entry.path()))
-}
-
-pub fn has_extension(path: &Path, extensions: &str) -> bool {
-    path.extension().is_some_and(|extension| extensions.split(' ').any(|each| extension == each))
 }
 
 /// Xcode keeps its own state in `xcuserdata` and `.swiftpm`.
