@@ -15,6 +15,7 @@ mod formats;
 mod formatted;
 mod lines;
 mod linker;
+mod live_tests;
 mod margin;
 mod message;
 mod parsed;
@@ -34,8 +35,8 @@ mod test_results;
 mod wrapper;
 
 pub use crash::crash_cause;
+pub use live_tests::LiveTests;
 pub use parsed::Parsed;
-pub use test_progress::LiveTests;
 pub use wrapper::drop_wrappers;
 
 pub fn parse(log: &[u8]) -> Parsed {

@@ -19,13 +19,13 @@ pub struct Store<const MAX_BYTES: usize> {
 }
 
 impl<const MAX_BYTES: usize> Store<MAX_BYTES> {
-    pub fn add(&mut self, each: Diagnostic) {
-        let is_new = self.remember(key(&each));
+    pub fn add(&mut self, diagnostic: Diagnostic) {
+        let is_new = self.remember(key(&diagnostic));
         if is_new && self.bytes < MAX_BYTES {
-            let texts = each.file.iter().chain(&each.source).chain(&each.notes);
-            let texts = texts.chain([&each.message]).map(|text| cost(text));
+            let texts = diagnostic.file.iter().chain(&diagnostic.source).chain(&diagnostic.notes);
+            let texts = texts.chain([&diagnostic.message]).map(|text| cost(text));
             self.bytes += size_of::<Diagnostic>() + texts.sum::<usize>();
-            self.kept.push(each);
+            self.kept.push(diagnostic);
         } else {
             self.unlisted += usize::from(is_new);
         }
@@ -33,9 +33,9 @@ impl<const MAX_BYTES: usize> Store<MAX_BYTES> {
 
     pub fn take_from<const OTHER: usize>(&mut self, other: &mut Store<OTHER>) {
         let mut other = std::mem::take(other);
-        for each in other.kept {
-            other.seen.remove(&key(&each));
-            self.add(each);
+        for diagnostic in other.kept {
+            other.seen.remove(&key(&diagnostic));
+            self.add(diagnostic);
         }
         let repeats = other.seen.into_iter().filter(|&key| !self.remember(key)).count();
         self.unlisted += other.unlisted.saturating_sub(repeats);
@@ -51,9 +51,9 @@ impl<const MAX_BYTES: usize> Store<MAX_BYTES> {
 }
 
 /// The same for each wording of one diagnostic, so that those past the limit are counted once too.
-fn key(each: &Diagnostic) -> u64 {
-    let details = each.message.split_once('\n').map(|(_, details)| details);
-    fingerprint((&each.file, each.line, each.column, each.gist(), details))
+fn key(diagnostic: &Diagnostic) -> u64 {
+    let details = diagnostic.message.split_once('\n').map(|(_, details)| details);
+    fingerprint((&diagnostic.file, diagnostic.line, diagnostic.column, diagnostic.gist(), details))
 }
 
 /// The memory that keeping `text` takes.

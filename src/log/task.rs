@@ -56,9 +56,9 @@ impl Task {
         self.stage != Stage::None
     }
 
-    /// Whether `line` is one of the commands under the heading. A line is checked again
+    /// Returns whether `line` is one of the commands under the heading. A line is checked again
     /// without its time stamp, so returning false must not change the stage.
-    pub fn is_command(&mut self, line: &[u8]) -> bool {
+    pub fn take_command(&mut self, line: &[u8]) -> bool {
         let Some(command) = line.strip_prefix(b"    ").filter(|_| self.stage == Stage::Commands)
         else {
             return false;

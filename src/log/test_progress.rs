@@ -4,13 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
 use super::ending::Ending;
+use super::live_tests::LiveTests;
 use super::message::{Place, bounded};
 use super::runtime_reports::{Backtrace, Race};
 use super::stack::{Stack, stem};
 use super::test_event::{Event, Name, NameKind, Totals};
 use super::test_output::TestOutput;
 use super::test_results::{Requests, TestResults};
-use crate::model::{Diagnostic, Failure, Outcome, TestCase, TestCounts, TestRun, TestStatus};
+use crate::model::{Diagnostic, Failure, Outcome, TestCase, TestRun, TestStatus};
 use crate::text;
 
 /// Swift Testing starts all its tests at once.
@@ -50,33 +51,6 @@ pub struct TestProgress {
     race: Option<Race>,
     races: Vec<Race>,
     counted: Counted,
-}
-
-/// What is known of the tests while they run.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct LiveTests {
-    /// Each with its start, the earliest first.
-    pub running: Vec<(Instant, String)>,
-    /// The first few of `failed_count`.
-    pub failed: Vec<TestCase>,
-    pub failed_count: usize,
-}
-
-impl LiveTests {
-    pub const MAX_FAILED: usize = 5;
-
-    /// Fills in what the `run` of a cancelled job lacks.
-    pub fn complete(self, run: &mut Option<TestRun>) {
-        if self == Self::default() {
-            return;
-        }
-        let totals = TestCounts { failed: self.failed_count, ..TestCounts::default() };
-        let run = run.get_or_insert_with(|| TestRun::with_totals(self.failed, totals));
-        if run.unfinished.is_empty() {
-            let case = |(_, identifier)| TestCase { identifier, ..TestCase::default() };
-            run.unfinished = self.running.into_iter().map(case).collect();
-        }
-    }
 }
 
 #[derive(Debug, Default, PartialEq)]

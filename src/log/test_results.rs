@@ -21,9 +21,9 @@ const MAX_DETAIL_BYTES: usize = 4 << 20;
 #[derive(Debug, Default)]
 pub struct TestResults {
     records: Vec<Record>,
-    /// Where the current command's records begin, and each one's place by its name.
+    /// Where the current command's records begin, and the index of each by its name.
     first: usize,
-    places: HashMap<u64, usize>,
+    indexes: HashMap<u64, usize>,
     /// The current command's `Failing tests:`.
     listed: Vec<Name>,
     /// How many tests the current command was seen to end.
@@ -85,15 +85,15 @@ impl TestResults {
     pub fn start(&mut self, name: &Name) {
         let key = fingerprint(name);
         let is_from_linux = name.target.is_none() && name.identifier.ends_with("()");
-        if is_from_linux && self.places.get(&key).is_some_and(|&at| self.records[at].has_ended) {
-            self.places.remove(&key);
+        if is_from_linux && self.indexes.get(&key).is_some_and(|&at| self.records[at].has_ended) {
+            self.indexes.remove(&key);
         }
     }
 
     pub fn end(&mut self, name: Name, status: TestStatus, seconds: Option<f64>) {
         self.ends += 1;
         self.open = self.open.filter(|_| !status.is_failure());
-        let Some(index) = self.place(name, status) else {
+        let Some(index) = self.find_or_add(name, status) else {
             *self.unnamed.of(status) += 1;
             return;
         };
@@ -118,7 +118,7 @@ impl TestResults {
     /// Adds a failed assertion, or the reason for a skip, ahead of the test's end.
     pub fn explain(&mut self, name: Name, status: TestStatus, failure: Failure) {
         self.open = None;
-        let Some(index) = self.place(name, status) else {
+        let Some(index) = self.find_or_add(name, status) else {
             return;
         };
         let record = &mut self.records[index];
@@ -141,14 +141,14 @@ impl TestResults {
         let in_stack = functions.iter().find_map(|function| {
             let last = function.rsplit('/').next().unwrap_or_default();
             let names = [Name::qualified(function), Name::bare(&format!("{last}()"))];
-            let key = names.iter().find_map(|name| self.places.get(&fingerprint(name)).copied());
+            let key = names.iter().find_map(|name| self.indexes.get(&fingerprint(name)).copied());
             key.or_else(|| {
                 let mut records = self.records[self.first..].iter();
                 let at = records.rposition(|record| stem(&record.case.identifier) == function)?;
                 Some(self.first + at)
             })
         });
-        let index = in_stack.or_else(|| self.place(suspect?, TestStatus::Failed));
+        let index = in_stack.or_else(|| self.find_or_add(suspect?, TestStatus::Failed));
         let Some(index) = index else { return false };
         let record = &mut self.records[index];
         let has_ended = std::mem::take(&mut record.has_ended);
@@ -160,7 +160,7 @@ impl TestResults {
 
     /// Gives a test that the log names by its function or its display name the name in a stack.
     pub fn rename(&mut self, name: &Name, full: Name) {
-        if let Some(&index) = self.places.get(&fingerprint(name)) {
+        if let Some(&index) = self.indexes.get(&fingerprint(name)) {
             let case = &mut self.records[index].case;
             case.target = full.target;
             let shown = std::mem::replace(&mut case.identifier, full.identifier);
@@ -169,12 +169,12 @@ impl TestResults {
     }
 
     pub fn has_ended(&self, name: &Name) -> bool {
-        self.places.get(&fingerprint(name)).is_some_and(|&index| self.records[index].has_ended)
+        self.indexes.get(&fingerprint(name)).is_some_and(|&index| self.records[index].has_ended)
     }
 
     /// Keeps what a test printed, if it failed.
     pub fn add_output(&mut self, name: &Name, lines: Vec<String>) {
-        let Some(&index) = self.places.get(&fingerprint(name)) else { return };
+        let Some(&index) = self.indexes.get(&fingerprint(name)) else { return };
         let case = &mut self.records[index].case;
         if case.status.is_failure() && case.output.is_empty() && !lines.is_empty() {
             self.detail_bytes += lines.iter().map(|line| cost(line)).sum::<usize>();
@@ -186,7 +186,7 @@ impl TestResults {
     }
 
     pub fn repeat(&mut self, name: &Name) {
-        if let Some(&index) = self.places.get(&fingerprint(name)) {
+        if let Some(&index) = self.indexes.get(&fingerprint(name)) {
             self.records[index].is_repeated = true;
         }
     }
@@ -220,7 +220,7 @@ impl TestResults {
         let Some((test, message)) = heading.split_once(", ") else {
             return;
         };
-        let Some(&index) = self.places.get(&fingerprint(Name::bare(test))) else {
+        let Some(&index) = self.indexes.get(&fingerprint(Name::bare(test))) else {
             return;
         };
         let mut failures = self.records[index].failures.kept.iter_mut();
@@ -256,10 +256,10 @@ impl TestResults {
             unended += usize::from(!record.has_ended);
             has_named_failure |= case.status.is_failure();
             // Only xcodebuild knows whether a pass after a failure was a retry that it accepts.
-            let is_forgiven =
+            let is_retry_accepted =
                 banner == Outcome::Succeeded || has_list && record.kind == NameKind::Full;
             let is_retried = record.has_passed_since || record.is_repeated;
-            if case.status.is_failure() && is_retried && is_forgiven && !record.is_listed {
+            if case.status.is_failure() && is_retried && is_retry_accepted && !record.is_listed {
                 case.status = TestStatus::Flaky;
                 // The passing retry was counted as a separate test, so subtract it.
                 let twice = record.kind != NameKind::Full && !record.is_repeated;
@@ -282,7 +282,7 @@ impl TestResults {
         self.unnamed.skipped += take(totals.skipped.saturating_sub(skipped));
         self.unnamed.passed += unseen;
         self.first = self.records.len();
-        self.places = HashMap::new();
+        self.indexes = HashMap::new();
         (self.ends, self.open, self.has_failure) = (0, None, false);
     }
 
@@ -292,17 +292,17 @@ impl TestResults {
         let names = ran.map(|record| (record.kind, record.case.identifier.as_str()));
         let names = names.chain(suites.iter().map(|suite| (suite.kind, suite.identifier.as_str())));
         // Swift Testing's lines give no suite, and a display name hides even the function.
-        let (mut functions, mut disguised) = (HashSet::new(), 0);
+        let (mut functions, mut display_named) = (HashSet::new(), 0);
         for (kind, name) in names.filter(|_| !self.requested.is_empty()) {
             match kind {
                 NameKind::Full => {}
                 NameKind::Function => drop(functions.insert(bare(name))),
-                NameKind::Display => disguised += 1,
+                NameKind::Display => display_named += 1,
             }
         }
         let mut unseen = UnmetRequests::default();
         unseen.add(&self.requested);
-        for record in self.records.iter().filter(|_| disguised > 0) {
+        for record in self.records.iter().filter(|_| display_named > 0) {
             unseen.meet(&record.case);
         }
         let mut unconfirmed = Vec::new();
@@ -311,10 +311,10 @@ impl TestResults {
             if functions.contains(bare(last)) {
                 return false;
             }
-            let is_disguised = disguised > 0 && unseen.contains(test);
-            unconfirmed.extend(is_disguised.then(|| test.clone()));
-            disguised -= usize::from(is_disguised);
-            !is_disguised
+            let is_unconfirmed = display_named > 0 && unseen.contains(test);
+            unconfirmed.extend(is_unconfirmed.then(|| test.clone()));
+            display_named -= usize::from(is_unconfirmed);
+            !is_unconfirmed
         });
         let case = |record: Record| TestCase { failures: record.failures.finish(), ..record.case };
         let run = TestRun {
@@ -350,10 +350,10 @@ impl TestResults {
     }
 
     /// The test's record, made if there is room for one of that status.
-    fn place(&mut self, name: Name, status: TestStatus) -> Option<usize> {
+    fn find_or_add(&mut self, name: Name, status: TestStatus) -> Option<usize> {
         self.has_failure |= status.is_failure();
         let key = fingerprint(&name);
-        if let Some(&index) = self.places.get(&key) {
+        if let Some(&index) = self.indexes.get(&key) {
             return Some(index);
         }
         let Name { target, identifier, kind } = name;
@@ -369,7 +369,7 @@ impl TestResults {
             // The verdict may depend on whether a test of this name ran.
             (status.ran() && self.unmet.meet(&case)).then_some(())?;
         }
-        self.places.insert(key, self.records.len());
+        self.indexes.insert(key, self.records.len());
         self.records.push(Record {
             case,
             failures: Failures::default(),
@@ -398,28 +398,29 @@ impl TestResults {
         listed.retain(|name| {
             let full = bare(&name.identifier);
             let function = full.rsplit('/').next().unwrap_or_default();
-            let Some(twins) = failed.remove(full).or_else(|| failed.remove(function)) else {
+            let Some(namesakes) = failed.remove(full).or_else(|| failed.remove(function)) else {
                 return true;
             };
-            for index in twins {
+            for index in namesakes {
                 records[index].is_listed = true;
                 records[index].case.identifier.clone_from(&name.identifier);
             }
             false
         });
         // The list names by function the tests that the log names by their display names.
-        let is_disguised = |record: &&mut Record| {
+        let has_display_name = |record: &&mut Record| {
             record.kind == NameKind::Display && record.case.status.is_failure()
         };
-        let mut disguised: Vec<&mut Record> = records.iter_mut().filter(is_disguised).collect();
-        if let ([record], [name]) = (&mut disguised[..], &listed[..])
+        let mut display_named: Vec<&mut Record> =
+            records.iter_mut().filter(has_display_name).collect();
+        if let ([record], [name]) = (&mut display_named[..], &listed[..])
             && let Some(failure) = record.failures.kept.last_mut()
         {
             failure.message += &format!("\nidentifier: {}", name.identifier);
         }
-        if listed.len() > disguised.len() {
+        if listed.len() > display_named.len() {
             for name in listed {
-                if let Some(index) = self.place(name, TestStatus::Failed) {
+                if let Some(index) = self.find_or_add(name, TestStatus::Failed) {
                     self.records[index].fail(TestStatus::Failed, &mut self.unnamed);
                     self.records[index].is_listed = true;
                 }

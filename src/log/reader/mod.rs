@@ -60,7 +60,7 @@ impl Reader {
     pub fn read(&mut self, bytes: &[u8]) {
         // Most of a build's log is command lines, which need not even be decoded.
         if self.environment.continues_value(bytes)
-            || self.margin.is_empty() && self.task.is_command(bytes)
+            || self.margin.is_empty() && self.task.take_command(bytes)
         {
             return;
         }
@@ -78,7 +78,7 @@ impl Reader {
         if let Some(process) = process {
             return self.read_system_log(process, body);
         }
-        if self.task.is_command(text.as_bytes()) {
+        if self.task.take_command(text.as_bytes()) {
             return;
         }
         self.task.start_output();
