@@ -52,7 +52,7 @@ fn files() -> BTreeMap<String, File> {
         else {
             continue;
         };
-        if ["lib", "main"].contains(&module) || module.ends_with("tests") {
+        if ["lib", "main"].contains(&module) || module.ends_with("/tests") {
             continue;
         }
         let text = fs::read_to_string(entry.path()).unwrap();
