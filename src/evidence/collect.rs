@@ -5,7 +5,7 @@ use std::process::ExitStatus;
 
 use anyhow::{Result, ensure};
 
-use super::call::CommandLine;
+use super::command_line::CommandLine;
 use super::earlier_results::EarlierResults;
 use super::{console_output, swift_tests};
 use crate::apple::swift::xunit;

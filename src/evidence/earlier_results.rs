@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::call::CommandLine;
+use super::command_line::CommandLine;
 use crate::apple::swift::xunit;
 use crate::os::cache;
 

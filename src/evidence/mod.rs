@@ -1,7 +1,7 @@
 //! Reads what a finished command left behind.
 
-pub mod call;
 pub mod collect;
+pub mod command_line;
 pub mod console_output;
 mod declared_tests;
 pub mod earlier_results;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::shell::{self, Certainty, Separator, Step, Word};
-use crate::evidence::call::{CommandLine, file_name};
+use crate::evidence::command_line::{CommandLine, file_name};
 use crate::model::Operation;
 
 const BUNDLE_FLAG: &str = "-resultBundlePath";

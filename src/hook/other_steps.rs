@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use regex::bytes::Regex;
 
 use super::build::{Build, View};
-use crate::evidence::call::CommandLine;
+use crate::evidence::command_line::CommandLine;
 use crate::model::{Evidence, Operation};
 use crate::os::{clock, file};
 

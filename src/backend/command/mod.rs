@@ -16,7 +16,7 @@ use anyhow::Result;
 
 use super::options::ListKind;
 use crate::apple::simctl::Device;
-use crate::evidence::call::CommandLine;
+use crate::evidence::command_line::CommandLine;
 use crate::job::Job;
 use crate::model::{Findings, Project};
 use crate::project::choice::Purpose;

@@ -8,8 +8,8 @@ use anyhow::Result;
 use tokio::process::Command;
 
 use crate::backend::sharing::device_lock;
-use crate::evidence::call::CommandLine;
 use crate::evidence::collect::{Collected, FinishedCommand, collect, collect_cancelled};
+use crate::evidence::command_line::CommandLine;
 use crate::evidence::earlier_results::EarlierResults;
 use crate::evidence::staged;
 use crate::job::Job;

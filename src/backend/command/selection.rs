@@ -14,8 +14,8 @@ use crate::apple::xcodebuild::{self, App};
 use crate::backend::attachments;
 use crate::backend::planned_run::ListedTests;
 use crate::backend::sharing::device_lock;
-use crate::evidence::call::{self, CommandLine};
 use crate::evidence::collect::Collected;
+use crate::evidence::command_line::{self, CommandLine};
 use crate::job::Job;
 use crate::model::{
     Expectation, Findings, Operation, Outcome, Specifier, TestName, Via, XcodebuildInvocation,
@@ -59,7 +59,7 @@ impl<'a> Selection<'a> {
         let extra = XcodebuildInvocation::parse(&request.extra_args);
         check_extra(&extra, action)?;
         let lookup = Lookup::new(&session.toolchain, &request.project).await?;
-        let mut tests = call::requested_tests(&extra, request.project.folder());
+        let mut tests = command_line::requested_tests(&extra, request.project.folder());
         tests.retain(|_| action.builds_tests());
         if let BuildAction::Test(options) = action {
             tests.extend_from_slice(&options.expectation.requested);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use crate::evidence::call::{CommandLine, file_name, without_xcrun};
+use crate::evidence::command_line::{CommandLine, file_name, without_xcrun};
 use crate::os::find_program;
 use crate::text;
 
