@@ -54,13 +54,9 @@ pub fn brief(
         let what =
             if cut.lines > 0 { count(cut.lines, "more line") } else { "cut short".to_owned() };
         let function = test.identifier.rsplit('/').next().unwrap_or_default();
-        lines.push(match reader {
-            Reader::Mcp => format!(
-                "… {what}. See report(section: \"tests\", filter: {:?}).",
-                function.chars().take(80).collect::<String>()
-            ),
-            Reader::Shell => format!("… {what}. See --json."),
-        });
+        let function = String::from_iter(function.chars().take(80));
+        let pointer = reader.pointer(&format!("section: \"tests\", filter: {function:?}"));
+        lines.push(format!("… {what}. See {pointer}."));
     }
     let mut item = Vec::from_iter([heading(test)].into_iter().chain(lines)).join(INDENT);
     let others = Vec::from_iter(tests.map(|other| text::shorten(&other.identifier, 150)));

@@ -18,10 +18,7 @@ const ACCEPT_SKIPS: &str = "To accept skips for good, put `allowSkipped: true` u
 /// causes.
 pub fn footer(report: &Report, reader: Reader, most: usize) -> String {
     let root = root(report);
-    let pointer = |section: &str| match reader {
-        Reader::Mcp => format!("report(section: \"{section}\")"),
-        Reader::Shell => "--json".to_owned(),
-    };
+    let pointer = |section: &str| reader.pointer(&format!("section: {section:?}"));
     // A headline holds the first line of the first reason, unless the verdict is FAILED.
     let reasons = report.reasons.iter().enumerate().filter_map(|(index, reason)| {
         let (first, rest) = reason.split_once('\n').unwrap_or((reason, ""));

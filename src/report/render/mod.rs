@@ -139,10 +139,7 @@ impl Page {
     }
 
     fn point_to(&mut self, rest: &str, section: &str, offset: usize) {
-        let pointer = match self.reader {
-            Reader::Mcp => format!("report(section: \"{section}\", offset: {offset})"),
-            Reader::Shell => "--json".to_owned(),
-        };
+        let pointer = self.reader.pointer(&format!("section: {section:?}, offset: {offset}"));
         self.line(&format!("… {rest}. See {pointer}."));
     }
 }

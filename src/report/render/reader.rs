@@ -7,3 +7,13 @@ pub enum Reader {
     Mcp,
     Shell,
 }
+
+impl Reader {
+    /// Where to read what was left out. `arguments` are those of `report`.
+    pub(super) fn pointer(self, arguments: &str) -> String {
+        match self {
+            Self::Mcp => format!("report({arguments})"),
+            Self::Shell => "--json".to_owned(),
+        }
+    }
+}
