@@ -63,6 +63,9 @@ pub fn compare(report: &mut Report, baseline: &mut Baseline, checked: Checked) {
     if checked.is_partial {
         return;
     }
+    // A crash or a failed step is no error of the build, and no later build can show that it is fixed.
+    let has_launched = report.operation == Operation::Run && report.summary.is_some();
+    let errors_of_app = if has_launched { std::mem::take(&mut report.errors) } else { Vec::new() };
     let has_previous = baseline.job > 0;
     let mut changes = Changes::default();
     if has_previous {
@@ -72,7 +75,8 @@ pub fn compare(report: &mut Report, baseline: &mut Baseline, checked: Checked) {
         changes.new_warnings = mark_new(&mut report.warnings, &baseline.warnings);
         changes.new_failures = new_failures;
     }
-    let fixed_errors = baseline.update_errors(report, checked);
+    let fixed_errors = baseline.update_errors(report, checked, has_launched);
+    report.errors.extend(errors_of_app);
     // An incremental build is silent about files that it did not compile, so no warning is called fixed.
     baseline.warnings.extend(locations_by_file(&report.warnings));
 
@@ -93,15 +97,21 @@ pub fn compare(report: &mut Report, baseline: &mut Baseline, checked: Checked) {
 
 impl Baseline {
     /// Returns how many errors the run fixed, by the job that last reported them.
-    fn update_errors(&mut self, report: &Report, checked: Checked) -> BTreeMap<u64, usize> {
+    fn update_errors(
+        &mut self,
+        report: &Report,
+        checked: Checked,
+        has_launched: bool,
+    ) -> BTreeMap<u64, usize> {
         let has_run_tests = report.tests.as_ref().is_some_and(|tests| tests.counts.ran() > 0);
         let mut errors = locations_by_file(&report.errors);
         if has_run_tests {
             self.run_errors = std::mem::take(&mut errors);
         }
         let builds_tests = checked.has_built_tests || report.operation == Operation::Test;
-        let has_compiled = report.verdict != Verdict::Unverified || has_run_tests;
-        let has_built = has_compiled && (report.verdict != Verdict::Failed || has_run_tests);
+        let has_run = has_run_tests || has_launched && report.verdict == Verdict::Failed;
+        let has_compiled = report.verdict != Verdict::Unverified || has_run;
+        let has_built = has_compiled && (report.verdict != Verdict::Failed || has_run);
         let placed = report.errors.iter().filter(|error| error.line.is_some());
         let root = report.context.project.as_deref().map(project_folder);
         let broken = BTreeSet::from_iter(
