@@ -59,7 +59,14 @@ impl Xcode<'_> {
             let tests = found.as_ref().ok().and_then(|(_, bundle)| bundle.evidence.tests.as_ref());
             let counts = tests.map(TestRun::counts).unwrap_or_default();
             if counts.ran() == 0 {
-                return evidence.into();
+                // A failed log without errors may stand for a host app that died at launch.
+                let summary = evidence
+                    .errors
+                    .is_empty()
+                    .then(|| explain_crash(results, &mut evidence))
+                    .flatten();
+                let attachments = Attachments { summary, ..Attachments::default() };
+                return Findings { attachments, ..evidence.into() };
             }
             // Tests ran, so this run's build succeeded. Xcode shows the latest log, whoever built.
             self.job.note("Xcode's build log is that of another, failed build.");

@@ -37,6 +37,9 @@ fn earlier_results_are_no_pass_even_when_the_build_log_is_silent() {
 fn a_crash_at_launch_is_a_failure_with_the_consoles_reason() {
     let crash = "Shop/ShopApp.swift:5: Fatal error: missing API key";
     test_with(json!({"project": {"hostCrash": crash}})).failed().has("missing API key");
+    let mut scenario = fault("GetBuildLog", json!({"amend": {"buildResult": "The build failed"}}));
+    scenario["project"] = json!({"hostCrash": crash});
+    test_with(scenario).failed().has("test: the app crashed").has("missing API key");
 }
 
 #[test]
