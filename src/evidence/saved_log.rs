@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use anyhow::{Result, bail};
 
 use crate::log::Parser;
-use crate::model::{Expectation, Findings, JobContext, Operation, Outcome};
+use crate::model::{Expectation, Findings, JobContext, Operation, Outcome, Via};
 use crate::text;
 
 /// Small enough to stay in the processor's cache while it is parsed.
@@ -62,9 +62,12 @@ impl SavedLog {
                 }
                 None => "the log is incomplete: it stops without a verdict".to_owned(),
             });
-            findings.attachments.notes.push(
-                "A whole log includes stderr (`2>&1`). With `-quiet`, xcodebuild never says that it succeeded.".to_owned(),
-            );
+            let mut advice = "A whole log includes stderr (`2>&1`).".to_owned();
+            // `-quiet` prints no tests either.
+            if context.via != Some(Via::Swift) && evidence.tests.is_none() {
+                advice += " With `-quiet`, xcodebuild never says that it succeeded.";
+            }
+            findings.attachments.notes.push(advice);
         }
         Ok(Self { operation, context, findings, shows_work })
     }

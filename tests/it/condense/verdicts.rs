@@ -74,6 +74,13 @@ fn a_log_that_just_stops_proves_nothing() {
 }
 
 #[test]
+fn a_cut_swift_log_gets_no_advice_on_xcodebuild() {
+    for log in ["Building for debugging...\n", "◇ Test run started.\n◇ Test a() started.\n"] {
+        condense(log, &[]).lacks("xcodebuild");
+    }
+}
+
+#[test]
 fn a_swift_test_log_cut_between_two_test_processes_proves_nothing() {
     let run = "◇ Test run started. / ✔ Test run with 1 test passed after 1 seconds.";
     let targets = "SWIFT / [1/2] ATests-product / [2/2] BTests-product / Build complete! (1s)";
