@@ -15,6 +15,13 @@ static TYPED_TEXT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?-u)(keyboard kbd )(?:[^"\\]|\\.)*"#).expect("the pattern is valid")
 });
 
+/// An app may print a password. This matches a console line in a reply's object, and in its copy as JSON text.
+static CONSOLE_LINE: LazyLock<Regex> = LazyLock::new(|| {
+    let in_object = r#"("content" ?: ?")(?:[^"\\]|\\.)*"#;
+    let in_text = r#"(\\"content\\" ?: ?\\")(?:[^"\\]|\\[^"\\]|\\\\\\?.)*"#;
+    Regex::new(&format!("(?-u){in_object}|{in_text}")).expect("the pattern is valid")
+});
+
 #[derive(Clone, Debug, Default)]
 pub struct Trace(Option<Arc<fs_err::File>>);
 
@@ -32,7 +39,9 @@ impl Trace {
     pub fn record(&self, direction: &str, line: &[u8]) {
         if let Some(file) = &self.0 {
             let stamp = format!("{:.3} {direction} ", clock::now());
-            let line = TYPED_TEXT.replace_all(line, &b"$1<hidden>"[..]);
+            let is_console = memchr::memmem::find(line, b"launchSessionInfo").is_some();
+            let hidden = if is_console { &CONSOLE_LINE } else { &TYPED_TEXT };
+            let line = hidden.replace_all(line, &b"$1$2<hidden>"[..]);
             let _ =
                 file.file().write_all(&[stamp.as_bytes(), line.trim_ascii_end(), b"\n"].concat());
         }

@@ -213,7 +213,7 @@ async fn console(call: &ToolCall, report: &Report) -> Result<Vec<String>> {
             output::of_app(session, launches, &app).await?
         }
     };
-    call.ui.secrets.mask_console(report.job.and_then(AppRecord::of_job), &mut lines).await;
+    call.ui.secrets.mask_console(report.job.and_then(AppRecord::of_job).as_ref(), &mut lines).await;
     Ok(lines)
 }
 

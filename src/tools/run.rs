@@ -25,7 +25,7 @@ use crate::backend::sharing::device_lock;
 use crate::backend::ui::{FirstScreen, UiCall, UiOptions, step};
 use crate::backend::xcode::PlanUse;
 use crate::job::Job;
-use crate::model::{Doubt, Evidence, Findings, Operation, Outcome};
+use crate::model::{Doubt, Findings, Operation, Outcome};
 use crate::os::cache;
 use crate::project::choice::Purpose;
 use crate::project::defaults::{self, Key};
@@ -126,10 +126,7 @@ async fn run(
     let launch = Box::pin(launch(&call, &request, &options.launch, on_drawn, &job));
     let (launched, (simulator, screen)) = tokio::join!(launch, Box::pin(look));
     let mut findings = launched?;
-    // An app can print a password that it saved before this launch.
-    for excerpt in &mut findings.evidence.excerpts {
-        call.ui.secrets.mask_console(AppRecord::in_folder(&job.folder()), &mut excerpt.lines).await;
-    }
+    call.ui.secrets.erase_from_console(AppRecord::in_folder(&job.folder()).as_ref()).await;
     let mut messages = findings.evidence.errors.iter().map(|error| &error.message);
     if let Some(problem) = messages.find_map(|message| Problem::named_in(message)) {
         job.note(problem.remedy("UDID"));
@@ -159,14 +156,17 @@ async fn run(
         .perform()
         .await
     };
-    let played = Box::pin(played).await.unwrap_or_else(|error| {
-        Evidence::doubtful(Doubt::with_detail("no step was run", format!("{error:#}"))).into()
-    });
-    Ok(with_steps(findings, played))
+    match Box::pin(played).await {
+        Ok(played) => return Ok(with_steps(findings, played)),
+        Err(error) => {
+            findings.evidence.doubt(Doubt::with_detail("no step was run", format!("{error:#}")))
+        }
+    }
+    Ok(findings)
 }
 
 async fn launch(
-    ToolCall { session, launches, .. }: &ToolCall,
+    ToolCall { session, launches, ui, .. }: &ToolCall,
     request: &Request,
     options: &LaunchOptions,
     on_drawn: OnDrawn,
@@ -179,12 +179,14 @@ async fn launch(
         (_, false) => Need::Cli("`env`"),
         _ => Need::Tool(bridged::TOOL),
     };
+    // An app can print a password that it saved before this launch.
+    let mask = &|text: &mut String| ui.secrets.mask(text);
     match route::choose(session, request, Some(need), job).await? {
         Route::Xcode(xcode) => {
-            let run = bridged::run(&xcode, options, launches, on_drawn);
+            let run = bridged::run(&xcode, options, launches, on_drawn, mask);
             xcode.in_context(PlanUse::WithoutPlan, run).await
         }
-        Route::Cli => launch::run(session, request, options, launches, on_drawn, job).await,
+        Route::Cli => launch::run(session, request, options, launches, on_drawn, mask, job).await,
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::console;
 use super::launches::{Launch, Launches};
-use super::observation::{self, CrashReports, Life, Observation, OnDrawn, SETTLE};
+use super::observation::{self, CrashReports, Life, Mask, Observation, OnDrawn, SETTLE};
 use super::record::AppRecord;
 use super::xcode_launch::{Console, Handle, is_reference};
 use crate::apple::simctl::{self, Simulator};
@@ -41,6 +41,7 @@ pub async fn run(
     options: &LaunchOptions,
     launches: &Launches,
     on_drawn: OnDrawn,
+    mask: Mask<'_>,
 ) -> Result<Findings> {
     if let Some(wanted) = &options.bundle_id {
         xcode.job.note(format!(
@@ -76,7 +77,8 @@ pub async fn run(
                 if handle.reference.is_some()
                     && let Ok(console) = handle.console(&xcode.workspace).await
                 {
-                    let lines = console.lines();
+                    let mut lines = console.lines();
+                    lines.iter_mut().for_each(mask);
                     console::keep(&xcode.job.folder(), &lines);
                     build.excerpts.extend(log::crash_cause(lines.join("\n").as_bytes()));
                 }
@@ -96,7 +98,7 @@ pub async fn run(
         let (checkout, name) = (device_lock::checkout_of_job(xcode.job), observation.name.clone());
         Install { checkout, name, bundle_id: None }.record(&simulator.device.udid);
     }
-    Ok(observation.judge(build.into(), xcode.job).await)
+    Ok(observation.judge(build.into(), mask, xcode.job).await)
 }
 
 /// Lets the simulator boot while Xcode builds. `None` if it is not known to be booted or booting.

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use tokio::task::JoinSet;
 
 use super::launches::{Launch, Launches};
-use super::observation::{self, CrashReports, Life, Observation, OnDrawn, SETTLE};
+use super::observation::{self, CrashReports, Life, Mask, Observation, OnDrawn, SETTLE};
 use super::on_device::DeviceLaunch;
 use super::record::AppRecord;
 use super::{console, console_limit};
@@ -52,6 +52,7 @@ pub async fn run(
     options: &LaunchOptions,
     launches: &Launches,
     on_drawn: OnDrawn,
+    mask: Mask<'_>,
     job: &Job,
 ) -> Result<Findings> {
     let selection = Selection::new(session, request, BuildAction::Run, job).await?;
@@ -94,7 +95,7 @@ pub async fn run(
         Target::Mac => launcher.on_mac().await,
     };
     Ok(match observed {
-        Ok(observation) => observation.judge(built, job).await,
+        Ok(observation) => observation.judge(built, mask, job).await,
         Err(error) => {
             let summary = format!("{} was built, and did not launch", launcher.app.name());
             observation::after_build(built, Evidence::failed(format!("{error:#}")), summary)

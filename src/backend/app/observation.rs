@@ -30,6 +30,9 @@ const LAST_LINES: usize = 12;
 /// screenshot.
 pub type OnDrawn = oneshot::Sender<Simulator>;
 
+/// Hides typed passwords. It comes before any cut, which could leave a part of one.
+pub type Mask<'a> = &'a (dyn Fn(&mut String) + Sync);
+
 pub struct Observation {
     pub name: String,
     pub pid: Option<i32>,
@@ -61,14 +64,15 @@ pub enum Life {
 
 impl Observation {
     /// Adds the evidence of the launch to the findings of the successful build.
-    pub async fn judge(self, mut build: Findings, job: &Job) -> Findings {
+    pub async fn judge(mut self, mut build: Findings, mask: Mask<'_>, job: &Job) -> Findings {
+        self.console.iter_mut().for_each(mask);
         let Self { name, console, .. } = &self;
         let error = match cause_in_console(console, self.life == Life::Alive) {
             None => match &self.crash_reports {
                 CrashReports::FromDevice(report) => report.clone(),
                 CrashReports::OnThisMac => {
                     let has_ended = matches!(self.life, Life::Died(_) | Life::Exited);
-                    find_crash_report(self.pid, self.launched, has_ended, job).await
+                    find_crash_report(self.pid, self.launched, has_ended, mask, job).await
                 }
             },
             error => error,
@@ -140,6 +144,7 @@ pub async fn find_crash_report(
     pid: Option<i32>,
     since: SystemTime,
     has_ended: bool,
+    mask: Mask<'_>,
     job: &Job,
 ) -> Option<Diagnostic> {
     let pid = pid?;
@@ -154,7 +159,9 @@ pub async fn find_crash_report(
         })
         .await;
     }
-    error
+    let mut error = error?;
+    error.notes.iter_mut().chain([&mut error.message]).for_each(mask);
+    Some(error)
 }
 
 /// `how` follows the app's name.

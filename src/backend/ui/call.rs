@@ -66,9 +66,9 @@ impl UiCall<'_> {
         let (job, udid) = (self.job, &self.simulator.device.udid);
         // A cancelled call still ends Xcode's session and finishes its video.
         let _cleanup = job.cleanup_guard();
+        let mut watched = WatchedApp::begin(udid, job);
         let mut driver = connect(self.session, udid, self.backend, self.project.as_deref()).await?;
         job.update_context(|context| context.via = context.via.or(Some(driver.via())));
-        let mut watched = WatchedApp::begin(udid);
         let (secrets, ended) = (&self.memory.secrets, watched.ended_earlier.as_ref());
         secrets.recall(udid, |pid| {
             observation::is_process(pid) || ended.is_some_and(|app| app.pid == pid)
@@ -127,6 +127,7 @@ impl UiCall<'_> {
         let Self { job, memory, options, .. } = *self;
         let title = conclusion::step_title(&options.steps, step, &memory.secrets);
         if let Some(Stop::Cancelled) = stop {
+            memory.secrets.erase_from_console(watched.app.as_ref()).await;
             let summary = (!title.is_empty()).then(|| format!("stopped at {title}"));
             return Findings {
                 attachments: Attachments { summary, ..Attachments::default() },
@@ -141,17 +142,20 @@ impl UiCall<'_> {
         }
         if let Some(launch) = watched.app.as_ref().and_then(|app| app.launch_job) {
             let _ = output::refresh(self.session, self.launches, launch).await;
-            memory.secrets.erase_from_console(launch).await;
         }
-        let console = self.masked(watched.new_output().await);
+        memory.secrets.erase_from_console(watched.app.as_ref()).await;
+        let mut console = watched.new_output().await;
+        console.iter_mut().for_each(|line| memory.secrets.mask(line));
         let has_ended =
             matches!(stop, Some(Stop::AppEnded)) || watched.has_ended(screen.as_deref()).await;
         let name = watched.app.as_ref().map_or("The app", |app| &app.name);
         let pid = watched.app.as_ref().map(|app| app.pid);
         let mut crash = observation::cause_in_console(&console, !has_ended);
         if has_ended && crash.is_none() {
-            let reported = observation::find_crash_report(pid, watched.since, true, job).await;
+            let mask = |text: &mut String| memory.secrets.mask(text);
+            let reported = observation::find_crash_report(pid, watched.since, true, &mask, job);
             crash = reported
+                .await
                 .or_else(|| Some(Diagnostic::unlocated(observation::without_cause(name, "ended"))));
         }
         let summary = match (&crash, &stop) {
@@ -211,8 +215,9 @@ impl UiCall<'_> {
             return;
         };
         ended.forget_launch();
-        let console = self
-            .masked(output::of_app(self.session, self.launches, ended).await.unwrap_or_default());
+        let mut console =
+            output::of_app(self.session, self.launches, ended).await.unwrap_or_default();
+        self.memory.secrets.mask_console(Some(ended), &mut console).await;
         let cause = observation::cause_in_console(&console, false)
             .map(|cause| format!(" It printed: {}", cause.message.replace('\n', " ")));
         if watched.app.is_none() || cause.is_some() {
@@ -222,10 +227,5 @@ impl UiCall<'_> {
                 cause.unwrap_or_default()
             ));
         }
-    }
-
-    fn masked(&self, mut lines: Vec<String>) -> Vec<String> {
-        lines.iter_mut().for_each(|line| self.memory.secrets.mask(line));
-        lines
     }
 }

@@ -32,6 +32,8 @@ pub struct Secrets {
 struct Secret {
     text: String,
     folded: String,
+    /// It may have gone into a plain field, where iOS can change its capitals or quotes.
+    may_be_altered: bool,
     /// Texts that held it before it was typed. To mask the label `Password` would give it away.
     earlier_texts: HashSet<String>,
 }
@@ -45,20 +47,27 @@ struct Stored {
 
 impl Secrets {
     /// `before` is the screen before `text` was typed.
-    pub fn add(&self, text: &str, before: &Screen) {
+    pub fn add(&self, text: &str, before: &Screen, may_be_altered: bool) {
         let mut typed = self.typed.lock();
         for line in text.lines() {
             let secret = folded(line);
             if secret.is_empty() {
                 continue;
             }
-            if !typed.iter().any(|known| known.text == line) {
+            if let Some(known) = typed.iter_mut().find(|known| known.text == line) {
+                known.may_be_altered |= may_be_altered;
+            } else {
                 let texts = before.elements.iter().flat_map(|each| {
                     [&each.label, &each.identifier, &each.value, &each.placeholder]
                 });
                 let earlier_texts =
                     texts.filter(|text| folded(text).contains(&secret)).cloned().collect();
-                typed.push(Secret { text: line.to_owned(), folded: secret, earlier_texts });
+                typed.push(Secret {
+                    text: line.to_owned(),
+                    folded: secret,
+                    may_be_altered,
+                    earlier_texts,
+                });
             }
             if typed.iter().any(|known| known.text == line && known.can_have_fingerprint()) {
                 self.unstored.lock().push(Fingerprint::of(line));
@@ -94,22 +103,21 @@ impl Secrets {
     }
 
     /// Masks the `lines` that `app` printed.
-    pub async fn mask_console(&self, app: Option<AppRecord>, lines: &mut [String]) {
+    pub async fn mask_console(&self, app: Option<&AppRecord>, lines: &mut [String]) {
         if let Some(app) = app {
             self.recall(&app.udid, |pid| pid == app.pid);
-            if let Some(job) = app.launch_job {
-                self.erase_from_console(job).await;
-            }
         }
+        self.erase_from_console(app).await;
         lines.iter_mut().for_each(|line| self.mask(line));
     }
 
-    /// Overwrites what this process typed wherever it is in the console files of a `run` job.
-    pub async fn erase_from_console(&self, launch_job: u64) {
+    /// Overwrites what this process typed wherever it is in the console files of `app`.
+    pub async fn erase_from_console(&self, app: Option<&AppRecord>) {
         let texts = Vec::from_iter(
             (self.typed.lock().iter().filter(|each| each.is_long())).map(|each| each.text.clone()),
         );
-        if let Some(folder) = history::job_folder(launch_job).ok().filter(|_| !texts.is_empty()) {
+        let folder = app.and_then(|app| history::job_folder(app.launch_job?).ok());
+        if let Some(folder) = folder.filter(|_| !texts.is_empty()) {
             let _ = tokio::task::spawn_blocking(move || console::erase(&folder, &texts)).await;
         }
     }
@@ -121,8 +129,7 @@ impl Secrets {
             }
             let is_left = if secret.is_long() {
                 *text = text.replace(&secret.text, MASK);
-                // iOS may have changed its capitals or quotes.
-                folded(text).contains(&secret.folded)
+                secret.may_be_altered && folded(text).contains(&secret.folded)
             } else {
                 folded(text) == secret.folded
             };

@@ -8,6 +8,8 @@ use crate::backend::app::console::Cursor;
 use crate::backend::app::observation::{is_living, is_process};
 use crate::backend::app::record::AppRecord;
 use crate::history;
+use crate::job::Job;
+use crate::model::Via;
 
 pub struct WatchedApp {
     udid: String,
@@ -15,24 +17,30 @@ pub struct WatchedApp {
     pub app: Option<AppRecord>,
     /// The app that `run` launched, if it had ended before the steps began.
     pub ended_earlier: Option<AppRecord>,
+    /// Whether this very job launched `app`, so that its end at any time fails the job.
+    pub is_own: bool,
     console: Option<Cursor>,
     pub since: SystemTime,
 }
 
 impl WatchedApp {
-    pub fn begin(udid: &str) -> Self {
+    pub fn begin(udid: &str, job: &Job) -> Self {
         let launched = AppRecord::last_launched(udid);
         let folder = launched.as_ref().and_then(|app| history::job_folder(app.launch_job?).ok());
-        let is_running = launched.as_ref().is_some_and(|app| is_process(app.pid));
+        let is_own = launched.as_ref().is_some_and(|app| app.launch_job == Some(job.id));
+        // A launch through Xcode passes only if this Mac had the process.
+        let was_seen = is_own && job.context().via == Some(Via::Xcode);
+        let is_running = was_seen || launched.as_ref().is_some_and(|app| is_process(app.pid));
         let (app, ended_earlier) = if is_running { (launched, None) } else { (None, launched) };
         let console = folder.filter(|_| is_running).map(|folder| Cursor::at_end(&folder));
-        Self { udid: udid.to_owned(), app, ended_earlier, console, since: SystemTime::now() }
+        let (is_own, since) = (is_own && is_running, SystemTime::now());
+        Self { udid: udid.to_owned(), app, ended_earlier, is_own, console, since }
     }
 
     /// Looks at the first screen, before any step. An app in front that `run` did not launch is watched
-    /// in place of one that it did.
+    /// in place of one that an earlier job launched.
     pub async fn choose(&mut self, first: &Screen) {
-        if self.app.as_ref().is_some_and(|app| Some(app.pid) == first.pid) {
+        if self.is_own || self.app.as_ref().is_some_and(|app| Some(app.pid) == first.pid) {
             return;
         }
         if self.has_ended(Some(first)).await {

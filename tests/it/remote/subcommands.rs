@@ -39,9 +39,11 @@ fn they_run_on_the_mac_and_speak_of_the_laptops_paths() {
 
 #[test]
 #[ignore = "needs git and sshd"]
-fn ui_takes_its_steps_from_stdin() {
+fn run_and_ui_take_their_steps_from_stdin() {
     let pair = Pair::new();
-    pair.laptop.run(&["run", "--host", "mini"]).exits(0);
+    let mut run = pair.laptop.command(&["run", "--host", "mini", "--step", "-"]);
+    let steps = r#"[{"type": "Tr0ub4dor", "into": "Password"}, {"type": "a", "into": "Email"}, {"tap": "Sign in"}]"#;
+    Output::of(&mut run, steps).exits(0).has("3 steps").has("error: •••••").lacks("Tr0ub4dor");
     let mut ui = pair.laptop.command(&["ui", "--host", "mini", "-"]);
     Output::of(&mut ui, r#"{"press": "no such button"}"#).exits(2);
     Output::of(&mut ui, r#"{"expectGone": "No such label"}"#)

@@ -57,7 +57,39 @@ fn run_passes_only_if_its_steps_do() {
         .run(&["run", "--step", dead])
         .exits(3)
         .has("no step was run")
+        .has("Shop started")
         .has("brew install");
+}
+
+#[test]
+fn run_fails_if_its_app_ends_before_the_first_step() {
+    for (driver, backend, call) in [
+        (Driver::Axe, "cli", "axe describe-ui"),
+        (Driver::Xcode, "xcode", "DeviceInteractionStartSession"),
+    ] {
+        let world = driver.world(json!({"page": "home"}));
+        world.hold(call);
+        let server = world.serve_with(&["--backend", backend]);
+        let run = server.start("run", json!({"steps": [{"expectGone": "Error"}, {"tap": "Shop"}]}));
+        match driver {
+            Driver::Axe => drop(world.await_launch(call)),
+            Driver::Xcode => world.await_calls(call, 1),
+        }
+        end_app(&world);
+        world.release(call);
+        server.finish(run).failed().has("Shop crashed").lacks("is running");
+        assert_eq!(inputs(&world), 0);
+    }
+}
+
+#[test]
+fn no_build_claims_to_have_fixed_a_step_or_a_crash() {
+    let world = Driver::Axe.dashboard();
+    let server = world.serve_with(&["--backend", "cli"]);
+    for step in [json!({"expect": "Thanks", "timeout": 0.1}), json!({"tap": "Pay"})] {
+        server.call("run", json!({"steps": [step]})).failed();
+        server.call("build", json!({})).passed().lacks("fixed");
+    }
 }
 
 #[test]

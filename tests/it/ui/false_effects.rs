@@ -133,6 +133,17 @@ fn a_code_may_be_spread_over_boxes_but_not_be_changed() {
 }
 
 #[test]
+fn a_code_that_shows_as_bullets_is_a_password() {
+    for row in ["TextField Box$y ${dot:-''}", "StaticText ${dot:-''} ''"] {
+        let world = world_with_rows(&format!(
+            "if [ -e type ]; then row StaticText 'Sent 4821' '' 100; fi
+            for y in 200 250 300 350; do [ -e type ] && dot=•; eval \"row {row} $y\"; done"
+        ));
+        play(&world.serve(), json!([{"type": "4821"}])).passed().has("Sent •••••");
+    }
+}
+
+#[test]
 fn one_read_that_lists_nothing_is_no_effect() {
     assert_tap_is_unverified("if [ -e touch ]; then rm touch; exit; fi");
 }

@@ -47,6 +47,15 @@ fn login(password: &str) -> Value {
     ])
 }
 
+/// Kills the app that was launched last.
+fn end_app(world: &World) {
+    let shop: Value =
+        serde_json::from_str(&world.read(world.root.join("xcode/shop.json"))).unwrap();
+    let pid = shop["pid"].as_u64().unwrap().try_into().unwrap();
+    signal(pid, rustix::process::Signal::KILL);
+    wait_until("the app has ended", || !is_alive(pid));
+}
+
 /// How many inputs either driver was given.
 fn inputs(world: &World) -> usize {
     let commands = world.calls("DeviceInteractionSynthesize");

@@ -53,6 +53,53 @@ fn a_password_is_kept_nowhere_even_when_the_app_prints_it() {
 }
 
 #[test]
+fn a_password_is_not_in_a_cut_line_or_in_the_cause_of_a_crash() {
+    let world = Driver::Axe.world(json!({}));
+    let server = serve_with_logs(&world);
+    play(&server, login(WRONG)).passed();
+    world.set(json!({"app": {"console": [format!("{} {WRONG} saved", "-".repeat(106))]}}));
+    server.call("run", json!({})).passed().has("- •");
+    world.set(json!({"app": {"crash": format!("Shop/App.swift:3: Fatal error: bad {WRONG}")}}));
+    server.call("run", json!({"backend": "cli"})).failed().has("bad •••••");
+    assert!(!world.read(world.root.join("trace")).contains("&3"));
+    assert_nowhere(&world, &server, "Tr0ub4dor");
+}
+
+#[test]
+fn a_password_is_erased_when_the_call_is_cancelled_or_the_app_has_ended() {
+    let world = Driver::Axe.world(json!({}));
+    let server = serve_with_logs(&world);
+    server.call("run", json!({})).passed();
+    play(&server, login(WRONG)).passed();
+    end_app(&world);
+    world.set(json!({"ui": {"page": "home"}}));
+    server.call("ui", json!({})).passed().has("ended before this call");
+    assert_nowhere(&world, &server, "Tr0ub4dor");
+
+    world.set(json!({"ui": {"page": "login"}}));
+    let mut steps = login(WRONG);
+    steps.as_array_mut().unwrap().push(json!({"expect": "Dashboard", "timeout": 60}));
+    let printed = world.root.join("xcode/shop.stderr");
+    std::fs::remove_file(&printed).unwrap();
+    let run = server.start("run", json!({"backend": "cli", "steps": steps}));
+    wait_until("the app has printed it", || {
+        std::fs::read_to_string(&printed).is_ok_and(|text| text.contains("Login error"))
+    });
+    server.call("wait", json!({"cancel": true})).cancelled();
+    server.finish(run).cancelled();
+    assert_nowhere(&world, &server, "Tr0ub4dor");
+}
+
+#[test]
+fn a_password_that_is_a_word_leaves_other_labels_readable() {
+    let world = Driver::Axe.world(json!({}));
+    let server = world.serve();
+    play(&server, json!([{"type": "admin", "into": "#password"}])).passed();
+    world.set(json!({"ui": {"page": "dashboard", "greeting": "Admin panel"}}));
+    server.call("ui", json!({})).passed().has("Admin panel");
+}
+
+#[test]
 fn a_password_that_lands_in_another_field_is_masked() {
     let steps = json!([{"tap": "Email"}, {"type": "ann"}, {"type": WRONG, "into": "Password", "timeout": 0.2}]);
     let world = Driver::Axe.world(json!({"keepsFocus": true}));

@@ -121,6 +121,9 @@ impl<'a> Observer<'a> {
                 }
             } else if let Some(first) = front {
                 self.app.choose(first).await;
+                if self.app.is_own && self.app.has_ended(front).await {
+                    return Err(Stop::AppEnded);
+                }
                 (self.has_begun, self.had_crashed) =
                     (true, self.driver.app_state() == AppState::Crashed);
             }

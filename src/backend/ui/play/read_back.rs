@@ -38,11 +38,21 @@ pub fn holds(before: &Element, typed: &str, after: &Element) -> bool {
 
 /// Whether several `boxes` hold `typed` between them, as for a one-time code or a card's details.
 pub fn is_spread_over(typed: &str, boxes: &[&Element]) -> bool {
+    let (typed, shown) = (as_typed(typed), text_of(boxes));
+    let is_hidden = are_hidden(boxes) && shown.chars().count() == typed.chars().count();
+    boxes.len() > 1 && (is_hidden || is_formatted(&typed, &shown) || is_same_number(&typed, &shown))
+}
+
+/// Whether `boxes` show only bullets, as for a PIN.
+pub fn are_hidden(boxes: &[&Element]) -> bool {
+    let shown = text_of(boxes);
+    !shown.is_empty() && shown.chars().all(is_bullet)
+}
+
+fn text_of(boxes: &[&Element]) -> String {
     let text =
         |each: &&Element| as_typed(if each.value.is_empty() { &each.label } else { &each.value });
-    let (typed, shown) = (as_typed(typed), String::from_iter(boxes.iter().map(text)));
-    let is_hidden = shown.chars().all(is_bullet) && shown.chars().count() == typed.chars().count();
-    boxes.len() > 1 && (is_hidden || is_formatted(&typed, &shown) || is_same_number(&typed, &shown))
+    boxes.iter().map(text).collect()
 }
 
 pub fn is_empty(field: &Element) -> bool {

@@ -133,7 +133,7 @@ impl Player<'_> {
             self.note_screen_before().await?;
             let before = self.before.clone();
             if field.is_some_and(|index| before.elements[index].role == Role::SecureField) {
-                self.secrets.add(body, &before);
+                self.secrets.add(body, &before, false);
             }
             let typed = self.type_and_read(body, field, old_text, &before).await;
             self.keep_secret(body, field, &before, matches!(typed, Ok(Effect::Seen)));
@@ -169,7 +169,7 @@ impl Player<'_> {
                     &before.elements[index]
                 };
                 is_wanted(index) && read_back::holds(old, text, now)
-            }) || is_in_boxes(text, field, before, screen)
+            }) || read_back::is_spread_over(text, &boxes(field, before, screen))
         };
         self.await_screen(has_text).await?;
         let screen = &self.observer.screen;
@@ -193,37 +193,34 @@ impl Player<'_> {
         }
     }
 
-    /// Text is a secret unless it was meant for a plain field, or was read back from one.
+    /// Text is a secret unless it was meant for a plain field, or was read back from one, and is not shown as bullets.
     fn keep_secret(&self, text: &str, field: Option<usize>, before: &Screen, was_read_back: bool) {
         let changed = || changed_fields(before, &self.observer.screen).map(|(_, now)| now);
         let is_plain = match field {
             Some(index) => before.elements[index].role == Role::Field,
             None => was_read_back && changed().all(|field| field.role == Role::Field),
         };
-        if !is_plain {
-            self.secrets.add(text, before);
+        if !is_plain || read_back::are_hidden(&boxes(field, before, &self.observer.screen)) {
+            self.secrets.add(text, before, !was_read_back);
             // A plain field that got the text by mistake may show only a part of it.
             changed()
                 .filter(|field| field.role == Role::Field && !was_read_back)
-                .for_each(|field| self.secrets.add(&field.value, before));
+                .for_each(|field| self.secrets.add(&field.value, before, true));
         }
     }
 }
 
-/// Whether `text` is spread over several fields, of which `field` is one, or over new labels that stand
-/// for a field.
-fn is_in_boxes(text: &str, field: Option<usize>, before: &Screen, after: &Screen) -> bool {
-    let (indexes, mut boxes): (Vec<usize>, Vec<&Element>) = changed_fields(before, after).unzip();
-    if boxes.is_empty() {
+/// The fields that changed, if `field` is one of them, or else new labels that stand for a field.
+fn boxes<'a>(field: Option<usize>, before: &'a Screen, after: &'a Screen) -> Vec<&'a Element> {
+    let (indexes, fields): (Vec<usize>, Vec<&Element>) = changed_fields(before, after).unzip();
+    if fields.is_empty() {
         let old: HashSet<&Element> = before.elements.iter().collect();
         let is_box = |each: &&Element| {
             each.is_listed() && each.label.chars().count() == 1 && !old.contains(each)
         };
-        boxes = after.elements.iter().filter(is_box).collect();
-    } else if field.is_some_and(|field| !indexes.contains(&field)) {
-        return false;
+        return after.elements.iter().filter(is_box).collect();
     }
-    read_back::is_spread_over(text, &boxes)
+    if field.is_none_or(|field| indexes.contains(&field)) { fields } else { Vec::new() }
 }
 
 /// The fields whose values differ, each with its index in `before`.
