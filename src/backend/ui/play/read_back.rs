@@ -93,6 +93,10 @@ fn is_same_number(typed: &str, shown: &str) -> bool {
     }
     if let Some((whole, fraction)) = digits.rsplit_once(is_mark) {
         let Some((shown_whole, shown_fraction)) = shown.rsplit_once(is_mark) else { return false };
+        // A mark before three digits may separate thousands, and then its zeros count.
+        if fraction.len() == 3 || only_digits(shown_fraction).len() == 3 {
+            return shown.contains(&digits) && is_same_number(&only_digits(&digits), shown);
+        }
         return only_digits(whole).trim_start_matches('0')
             == only_digits(shown_whole).trim_start_matches('0')
             && fraction.trim_end_matches('0') == only_digits(shown_fraction).trim_end_matches('0');
@@ -161,6 +165,9 @@ mod tests {
             (Role::Field, "", "5551234567", "+1 (555) 123-456", false),
             (Role::Field, "", "5551234567", "(155) 512-34567", false),
             (Role::Field, "", "4242424242421881", "•••• •••• •••• 1818", false),
+            (Role::Field, "", "1,200", "$1,200.00", true),
+            (Role::Field, "", "1,200", "1,2", false),
+            (Role::Field, "", "1.2", "1.200", false),
             (Role::Field, "", "1.5", "15", false),
             (Role::Field, "", "-5", "5", false),
             (Role::Field, "", "5", "50", false),
