@@ -22,6 +22,11 @@ pub struct JobContext {
     pub via_reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recorded: Option<Recorded>,
+    /// As a test call's own argument spelt it, so that `onlyFailed` can ask for the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked_destination: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked_configuration: Option<String>,
 }
 
 /// Whose run it was and when, for one that `inspect` read.

@@ -97,7 +97,19 @@ pub async fn call(call: ToolCall, args: TestArgs) -> Result<Reply> {
         "A test's name is empty or holds a NUL character. Leave out `tests` to run them all."
     );
     let overrides = Overrides { plan: args.test_plan_name, extra_args: args.extra_args };
-    let (mut request, defaults) = project_job::resolve(&call, args.context, overrides).await?;
+    let resolve = |context| project_job::resolve(&call, context, overrides.clone());
+    let (mut request, mut defaults) = resolve(args.context.clone()).await?;
+    let (failed, last_context) = match args.only_failed {
+        true => request.blocking(|request| last_failures(&request.project.path)).await??,
+        false => Default::default(),
+    };
+    // A test may fail only on one device or in one configuration, and would pass unfixed elsewhere.
+    if args.only_failed && args.context.scheme_name.is_none() && overrides.extra_args.is_none() {
+        let mut context = args.context;
+        context.destination = context.destination.or(last_context.asked_destination.clone());
+        context.configuration = context.configuration.or(last_context.asked_configuration.clone());
+        (request, defaults) = resolve(context).await?;
+    }
     if repeat > 1 {
         request.fit_to_repetition()?;
     }
@@ -112,12 +124,10 @@ pub async fn call(call: ToolCall, args: TestArgs) -> Result<Reply> {
     };
     let project = request.project.clone();
     let plan = move |_: &Session| {
-        let last = args.only_failed.then(|| last_failures(&project.path)).transpose()?;
-        let (failed, context) = last.unwrap_or_default();
         let wanted = WantedTests { tests: args.tests, skip: args.skip, failed };
-        Ok((PlannedRun::new(test_names::resolver(&project, wanted), options), context))
+        Ok(PlannedRun::new(test_names::resolver(&project, wanted), options))
     };
-    let (planned, last_context) = call.blocking(plan).await?;
+    let planned = call.blocking(plan).await?;
     test_scheme::reuse_earlier(&call.session, &mut request, last_context).await?;
     let named = planned.named_tests();
     test_scheme::choose_for_tests(&call.session, &mut request, &named).await?;
@@ -133,6 +143,12 @@ async fn test(
     job: Arc<Job>,
 ) -> Result<Findings> {
     let (project, repeat) = (request.project.clone(), planned.options().repeat);
+    let asked =
+        |choice: &Option<Choice>| choice.clone().filter(|it| it.from_call).map(|it| it.value);
+    job.update_context(|context| {
+        context.asked_destination = asked(&request.destination);
+        context.asked_configuration = asked(&request.configuration);
+    });
     let Resolution { tests, unresolved, .. } = &planned.resolution;
     let runs_whole_targets =
         unresolved.is_empty() && tests.iter().all(|test| test.identifier.is_empty());

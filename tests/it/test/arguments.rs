@@ -56,6 +56,19 @@ fn only_failed_keeps_the_plan_of_the_last_run() {
 }
 
 #[test]
+fn only_failed_keeps_the_device_and_configuration_that_the_last_run_asked_for() {
+    let world = World::with(json!({"project": {"outcomes": {TEST_TOTAL: "failed"}}}));
+    let test = |flags: &[&str]| world.run(&[&["test"], flags].concat()).exits(1);
+    test(&["--destination", "iPad Air"]).has("via Xcode");
+    test(&["--only-failed"]).has("iPad Air").has("via Xcode");
+    test(&["--only-failed", "--configuration", "Release"]).has("iPad Air");
+    test(&["--only-failed"]).has("iPad Air").has("Release");
+    test(&["--only-failed", "--destination", "iPhone 17 Pro"]).lacks("iPad").has("Release");
+    test(&[]).lacks("iPad").lacks("Release");
+    test(&["--only-failed"]).lacks("iPad").lacks("Release");
+}
+
+#[test]
 fn repeating_builds_once_and_a_retry_hides_no_failure() {
     let world = World::new();
     let server = world.serve();
