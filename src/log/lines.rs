@@ -12,6 +12,7 @@ const HEAD_BYTES: usize = 2 << 20;
 const TAIL_BYTES: usize = 16 << 10;
 /// How far into a line to look for a time stamp or a process name.
 const STAMP_BYTES: usize = 160;
+const NO_BREAK_SPACE: char = '\u{a0}';
 
 /// Cuts a stream at LF, CRLF and bare CR, in the same places however it arrives.
 #[derive(Debug, Default)]
@@ -71,7 +72,11 @@ pub fn decode(mut bytes: &[u8]) -> Cow<'_, str> {
     {
         bytes = &bytes[end + 1..];
     }
-    let line = bytes.to_str_lossy();
+    let mut line = bytes.to_str_lossy();
+    // A line copied from a web page has only no-break spaces. Among others, one may be why a test failed.
+    if !bytes.trim_ascii_start().contains(&b' ') && line.contains(NO_BREAK_SPACE) {
+        line = line.replace(NO_BREAK_SPACE, " ").into();
+    }
     match memchr::memchr(0x1b, bytes) {
         Some(_) => text::printable(&line).into_owned().into(),
         None => line,
@@ -202,6 +207,13 @@ mod tests {
                 assert_eq!(Line::new(&decoded), Line { text, process: None }, "{stamped}");
             }
         }
+    }
+
+    #[test]
+    fn no_break_spaces_stay_only_beside_ordinary_ones() {
+        assert_eq!(decode("  clang:\u{a0}error:\u{a0}no".as_bytes()), "  clang: error: no");
+        let failure = "(\"12\u{a0}€\") is not equal to (\"12 €\")";
+        assert_eq!(decode(failure.as_bytes()), failure);
     }
 
     #[test]
