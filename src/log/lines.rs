@@ -73,7 +73,8 @@ pub fn decode(mut bytes: &[u8]) -> Cow<'_, str> {
         bytes = &bytes[end + 1..];
     }
     let mut line = bytes.to_str_lossy();
-    // A line copied from a web page has only no-break spaces. Among others, one may be why a test failed.
+    // A line copied from a web page has only no-break spaces. One in a line with ordinary spaces is kept,
+    // since it may be why a test failed.
     if !bytes.trim_ascii_start().contains(&b' ') && line.contains(NO_BREAK_SPACE) {
         line = line.replace(NO_BREAK_SPACE, " ").into();
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::{Map, Value};
@@ -18,7 +18,9 @@ use crate::backend::xcode::{self, NotIndexed};
 use crate::backend::{TestOptions, command, test_scheme};
 use crate::history;
 use crate::job::Job;
-use crate::model::{Expectation, Findings, JobContext, Operation, project_folder};
+use crate::model::{
+    Expectation, Findings, JobContext, Operation, XcodebuildInvocation, project_folder,
+};
 use crate::project::checkout_root;
 use crate::project::defaults::Key;
 use crate::project::sources::SourceScope;
@@ -103,12 +105,10 @@ pub async fn call(call: ToolCall, args: TestArgs) -> Result<Reply> {
         true => request.blocking(|request| last_failures(&request.project.path)).await??,
         false => Default::default(),
     };
-    // A test may fail only on one device or in one configuration, and would pass unfixed elsewhere.
-    if args.only_failed && args.context.scheme_name.is_none() && overrides.extra_args.is_none() {
-        let mut context = args.context;
-        context.destination = context.destination.or(last_context.asked_destination.clone());
-        context.configuration = context.configuration.or(last_context.asked_configuration.clone());
-        (request, defaults) = resolve(context).await?;
+    let mut context = args.context;
+    let reused = reuse_asked(&mut context, &request.own_extra_args, &last_context);
+    if !reused.is_empty() {
+        (request, defaults) = resolve(context.clone()).await?;
     }
     if repeat > 1 {
         request.fit_to_repetition()?;
@@ -133,7 +133,16 @@ pub async fn call(call: ToolCall, args: TestArgs) -> Result<Reply> {
     test_scheme::choose_for_tests(&call.session, &mut request, &named).await?;
     request.fit_to_tests(&named, args.coverage);
     let (operation, scope) = (Operation::Test, SourceScope::ProductAndTests);
-    ProjectJob { operation, scope, request, options: planned }.start(call, test)
+    ProjectJob { operation, scope, request, options: planned }.start(
+        call,
+        |call, request, planned, job| async move {
+            job.update_context(|own| {
+                (own.asked_destination, own.asked_configuration) =
+                    (context.destination, context.configuration);
+            });
+            test(call, request, planned, job).await.map_err(|error| blame_reused(error, &reused))
+        },
+    )
 }
 
 async fn test(
@@ -143,12 +152,6 @@ async fn test(
     job: Arc<Job>,
 ) -> Result<Findings> {
     let (project, repeat) = (request.project.clone(), planned.options().repeat);
-    let asked =
-        |choice: &Option<Choice>| choice.clone().filter(|it| it.from_call).map(|it| it.value);
-    job.update_context(|context| {
-        context.asked_destination = asked(&request.destination);
-        context.asked_configuration = asked(&request.configuration);
-    });
     let Resolution { tests, unresolved, .. } = &planned.resolution;
     let runs_whole_targets =
         unresolved.is_empty() && tests.iter().all(|test| test.identifier.is_empty());
@@ -236,6 +239,44 @@ fn last_failures(project: &Path) -> Result<(Vec<String>, JobContext)> {
         "No test failed in the last test run, job {job}, so nothing ran. Call without `onlyFailed`."
     );
     Ok((report.failed_tests.into_iter().map(|test| test.identifier).collect(), report.context))
+}
+
+/// Fills in the destination and configuration that the `last` run asked for, since a test that fails only
+/// there would pass unfixed elsewhere. Returns each argument that it filled in, with its value.
+fn reuse_asked(
+    context: &mut ContextArgs,
+    extra_args: &[String],
+    last: &JobContext,
+) -> Vec<(&'static str, String)> {
+    let extra = XcodebuildInvocation::parse(extra_args);
+    let scheme = extra.scheme.as_ref().or(context.scheme_name.as_ref());
+    let is_other_scheme = scheme.is_some() && scheme != last.scheme.as_ref();
+    let has_destination = !extra.destinations.is_empty() || extra.sdk.is_some();
+    let has_configuration =
+        extra.configuration.is_some() || extra_args.iter().any(|arg| arg == "-c");
+    let mut reused = Vec::new();
+    for (name, own, is_in_extra_args, asked) in [
+        ("destination", &mut context.destination, has_destination, &last.asked_destination),
+        ("configuration", &mut context.configuration, has_configuration, &last.asked_configuration),
+    ] {
+        if own.is_none() && !is_in_extra_args && !is_other_scheme {
+            own.clone_from(asked);
+            reused.extend(asked.clone().map(|value| (name, value)));
+        }
+    }
+    reused
+}
+
+/// Adds its origin to an `error` that quotes a `reused` argument, since the caller never gave that.
+fn blame_reused(error: anyhow::Error, reused: &[(&str, String)]) -> anyhow::Error {
+    let message = format!("{error:#}");
+    let quotes = |word: &str| message.contains(&format!("`{word}`"));
+    match reused.iter().find(|(name, value)| quotes(name) || quotes(value)) {
+        Some((name, value)) => anyhow!(
+            "{message}\n`onlyFailed` took the {name} `{value}` from the last test run. Pass `{name}`, or name the tests instead."
+        ),
+        None => error,
+    }
 }
 
 /// Takes each test as a string or as Apple's object.

@@ -69,6 +69,39 @@ fn only_failed_keeps_the_device_and_configuration_that_the_last_run_asked_for() 
 }
 
 #[test]
+fn only_failed_keeps_the_device_beside_the_same_scheme_and_other_extra_args() {
+    let world = World::with(json!({"project": {"outcomes": {TEST_TOTAL: "failed"}}}));
+    let test = |flags: &[&str]| world.run(&[&["test"], flags].concat()).exits(1);
+    test(&["--destination", "iPad Air", "--configuration", "Release"]);
+    test(&["--only-failed", "--scheme", "Shop"]).has("iPad Air").has("Release");
+    test(&["--only-failed", "--", "-jobs", "2"]).has("iPad Air").has("Release");
+    test(&["--only-failed", "--", "-configuration", "Debug"]).has("iPad Air").lacks("Release");
+}
+
+#[test]
+fn only_failed_does_not_take_the_checkouts_own_simulator_for_one_that_was_asked_for() {
+    let world = World::with(json!({"project": {"outcomes": {TEST_TOTAL: "failed"}}}));
+    let test =
+        |flags: &[&str]| world.run(&[&["test", "--backend", "cli"], flags].concat()).exits(1);
+    test(&["--own-simulator"]).has("xcproof Shop ");
+    test(&["--only-failed", "--own-simulator"]).has("xcproof Shop ");
+    test(&["--only-failed"]).lacks("xcproof Shop ");
+}
+
+#[test]
+fn only_failed_says_where_a_value_that_it_cannot_use_came_from() {
+    let gone = json!({"name": "Spare", "platform": "iOS Simulator", "os": "27.0", "udid": "00000001-AAAA-4BBB-8CCC-DDDDDDDDDDDD"});
+    let world = World::with(
+        json!({"project": {"outcomes": {TEST_TOTAL: "failed"}, "destinations": [gone]}}),
+    );
+    let test = |flags: &[&str]| world.run(&[&["test"], flags].concat());
+    test(&["--destination", "Spare", "--configuration", "Release"]).exits(1);
+    test(&["--only-failed", "--backend", "xcode"]).exits(2).has("took the configuration `Release`");
+    world.set(json!({"project": {"destinations": null}}));
+    test(&["--only-failed"]).exits(2).has("took the destination `Spare`");
+}
+
+#[test]
 fn repeating_builds_once_and_a_retry_hides_no_failure() {
     let world = World::new();
     let server = world.serve();
