@@ -99,9 +99,13 @@ pub async fn compare(theirs: &Checkout, project: &Path, differs: &str) -> Result
         return Ok(format!("Not compared: {folder} holds no Xcode project."));
     }
     let ours = ours.map_err(not_compared)?;
-    let paths = ours.files.keys().chain(theirs.files.keys());
-    let differing = paths.filter(|&path| ours.files.get(path) != theirs.files.get(path));
-    let differing = Vec::from_iter(BTreeSet::from_iter(differing));
+    let mut differing = BTreeSet::new();
+    for path in ours.files.keys().chain(theirs.files.keys()) {
+        consume_budget().await;
+        if ours.files.get(path) != theirs.files.get(path) {
+            differing.insert(path);
+        }
+    }
     if differing.is_empty() {
         return Ok(format!("Same code as {folder}."));
     }
@@ -115,7 +119,7 @@ pub async fn compare(theirs: &Checkout, project: &Path, differs: &str) -> Result
         format!("the Mac's code {differs} from yours in {files}"),
         format!(
             "Differing: {}. {heads}. Bring {} there in line with {folder}, and call again.",
-            text::list(&differing, NAMED_FILES),
+            text::list(&Vec::from_iter(differing), NAMED_FILES),
             ours.folder.display(),
         ),
     ))

@@ -172,10 +172,10 @@ async fn list(
             let active = match &listed {
                 _ if !is_scoped => None,
                 Ok((_, Some(scheme))) => Some(scheme.clone()),
-                Ok(_) | Err(bridge::Error::Refused(_)) => {
-                    Active::read(&workspace, PlanUse::WithoutPlan).await?.scheme
+                Err(error) if !matches!(error.downcast_ref(), Some(bridge::Error::Refused(_))) => {
+                    None
                 }
-                Err(_) => None,
+                _ => Active::read(&workspace, PlanUse::WithoutPlan).await?.scheme,
             };
             match (&request.scheme, active) {
                 (Some(wanted), Some(active)) if wanted.value != active => {

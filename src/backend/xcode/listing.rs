@@ -3,12 +3,14 @@
 
 use std::io::Read;
 
+use anyhow::Result;
 use serde_json::json;
+use tokio::task::spawn_blocking;
 
 use super::active::LIST_DESTINATIONS;
 use crate::backend::options::ListKind;
+use crate::bridge::Workspace;
 use crate::bridge::payload::{self, Destinations, Plans, Schemes, TestList};
-use crate::bridge::{self, Workspace};
 use crate::model::TestCase;
 use crate::os::file;
 
@@ -22,10 +24,7 @@ pub struct ListedTest {
 }
 
 /// One line for each choice, and the scheme that they belong to if Xcode names it.
-pub async fn list(
-    workspace: &Workspace,
-    kind: ListKind,
-) -> Result<(Vec<String>, Option<String>), bridge::Error> {
+pub async fn list(workspace: &Workspace, kind: ListKind) -> Result<(Vec<String>, Option<String>)> {
     let mut scheme = None;
     let names = match kind {
         ListKind::Schemes => scheme_names(&workspace.call("XcodeListSchemes", json!({})).await?),
@@ -44,12 +43,12 @@ pub async fn list(
             listed.destinations.into_iter().map(|each| each.display_title).chain(rest).collect()
         }
         ListKind::Tests => {
-            let tests: TestList = workspace.call("GetTestList", json!({})).await?;
+            let (tests, all) = read_whole(workspace.call("GetTestList", json!({})).await?).await?;
             let line = |test: &ListedTest| {
                 let remark = if test.is_enabled == Some(false) { " (disabled)" } else { "" };
                 test.case.full_name() + remark
             };
-            let names: Vec<String> = all_tests(&tests).iter().map(line).collect();
+            let names: Vec<String> = all.iter().map(line).collect();
             scheme = tests.scheme_name;
             let rest = tests.full_test_list_path.filter(|_| names.len() < tests.counts.total);
             names
@@ -69,12 +68,16 @@ pub fn scheme_names(schemes: &Schemes) -> Vec<String> {
     distinct(listed.chain(values(&file, "DISAMBIGUATED_NAME").map(str::to_owned)))
 }
 
-/// `Target/Suite/test()`, those of the reply first.
-pub fn test_names(tests: &TestList) -> Vec<String> {
-    all_tests(tests).iter().map(|test| test.case.full_name()).collect()
+/// `tests` and [`all_tests`] of it, read off the runtime's thread.
+pub async fn read_whole(tests: TestList) -> Result<(TestList, Vec<ListedTest>)> {
+    let read = move || {
+        let all = all_tests(&tests);
+        (tests, all)
+    };
+    Ok(spawn_blocking(read).await?)
 }
 
-/// The rows of the reply, then those that only its file has.
+/// The rows of the reply, then those that only its file has. It blocks.
 pub fn all_tests(tests: &TestList) -> Vec<ListedTest> {
     let file = full_list(tests.full_test_list_path.as_deref().filter(|_| tests.truncated));
     let identifiers: Vec<&str> = values(&file, "TEST_IDENTIFIER").collect();

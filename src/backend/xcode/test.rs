@@ -81,8 +81,7 @@ impl Xcode<'_> {
         if planned.resolution.tests.is_empty() && planned.resolution.unresolved.is_empty() {
             return Ok(Vec::new());
         }
-        let list = self.test_list().await;
-        let listed = listing::all_tests(&list);
+        let (list, listed) = listing::read_whole(self.test_list().await).await?;
         let names = listed.iter().filter_map(|ListedTest { case, .. }| {
             let name =
                 TestName { target: case.target.clone()?, identifier: case.identifier.clone() };
@@ -121,13 +120,13 @@ impl Xcode<'_> {
         let called = clock::now();
         let run = self.perform("Testing", tool, arguments);
         let findings = match self.showing_tests(called, run).await {
-            Ok(results) => self.verify(Ok(results), selected, called, options).await,
+            Ok(results) => self.verify(Ok(results), selected, called, options).await?,
             // The tests may have run, and the bundle in DerivedData may yet be finished.
             Err(bridge::Error::Refused(message)) if mentions_unreadable_bundle(&message) => {
-                self.verify(Err(message), selected, called, options).await
+                self.verify(Err(message), selected, called, options).await?
             }
             Err(bridge::Error::Refused(message)) if message.contains("not found in target") => {
-                bail!(self.unknown_test(&message, selected).await)
+                bail!(self.unknown_test(&message, selected).await?)
             }
             Err(bridge::Error::Refused(message)) if message.contains("already a test running") => {
                 bail!(ALREADY_RUNNING)
@@ -150,8 +149,8 @@ impl Xcode<'_> {
         Ok(selection.tests)
     }
 
-    async fn unknown_test(&self, refusal: &str, requested: &[TestName]) -> String {
-        let listed = self.test_list().await;
+    async fn unknown_test(&self, refusal: &str, requested: &[TestName]) -> Result<String> {
+        let (listed, all) = listing::read_whole(self.test_list().await).await?;
         let is_named = |test: &&TestName| refusal.contains(&format!("'{}'", test.identifier));
         let missing = requested
             .iter()
@@ -159,7 +158,7 @@ impl Xcode<'_> {
             .or(requested.first())
             .map(TestName::to_string)
             .unwrap_or_default();
-        let names = listing::test_names(&listed);
+        let names = Vec::from_iter(all.iter().map(|test| test.case.full_name()));
         let mut message = if names.contains(&missing) {
             format!(
                 "Xcode lists `{missing}` but did not find it to run, which happens while it is indexing."
@@ -196,8 +195,8 @@ impl Xcode<'_> {
                 message += &format!(" Other choices for `{argument}`: {}.", text::list(others, 6));
             }
         }
-        message
-            + "\nIf the test is new, Xcode may not have indexed it yet: call again, or pass `backend: \"cli\"`."
+        Ok(message
+            + "\nIf the test is new, Xcode may not have indexed it yet: call again, or pass `backend: \"cli\"`.")
     }
 }
 

@@ -3,8 +3,11 @@
 use std::collections::HashSet;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
+use std::sync::Arc;
 
+use anyhow::Result;
 use serde_json::json;
+use tokio::task::spawn_blocking;
 
 use super::bundle::BundleSearch;
 use super::{Xcode, unrun};
@@ -32,9 +35,9 @@ impl Xcode<'_> {
         selected: &[TestName],
         called: f64,
         options: &TestOptions,
-    ) -> Findings {
-        let no_results = TestResults::default();
-        let results = reply.as_ref().unwrap_or(&no_results);
+    ) -> Result<Findings> {
+        let reply = reply.map(Arc::new);
+        let results = &reply.clone().unwrap_or_default();
         self.job.step("Checking the result bundle");
         let mut claimed = results.run();
         // Xcode 26.3 answers a failed build with the previous run's results.
@@ -60,13 +63,11 @@ impl Xcode<'_> {
             let counts = tests.map(TestRun::counts).unwrap_or_default();
             if counts.ran() == 0 {
                 // A failed log without errors may stand for a host app that died at launch.
-                let summary = evidence
-                    .errors
-                    .is_empty()
-                    .then(|| explain_crash(results, &mut evidence))
-                    .flatten();
-                let attachments = Attachments { summary, ..Attachments::default() };
-                return Findings { attachments, ..evidence.into() };
+                let mut attachments = Attachments::default();
+                if evidence.errors.is_empty() {
+                    attachments.summary = explain_crash(results, &mut evidence).await?;
+                }
+                return Ok(Findings { attachments, ..evidence.into() });
             }
             // Tests ran, so this run's build succeeded. Xcode shows the latest log, whoever built.
             self.job.note("Xcode's build log is that of another, failed build.");
@@ -124,14 +125,20 @@ impl Xcode<'_> {
             }
             // Without a bundle, nothing tells which of the tests that Xcode only counted have run.
             let unnamed = if has_bundle { 0 } else { std::mem::take(&mut run.unnamed.not_run) };
-            unrun::account_for(run, reply.as_ref().ok(), &list, selected);
+            let (mut owned, selected) = (std::mem::take(run), selected.to_vec());
+            let account = move || {
+                unrun::account_for(&mut owned, reply.as_deref().ok(), &list, &selected);
+                owned
+            };
+            *run = spawn_blocking(account).await?;
             run.unnamed.not_run += unnamed;
         }
         if let Some(run) = &mut evidence.tests {
             run.is_unfiltered = selected.is_empty();
         }
         if evidence.has_failed_tests() {
-            let console = results.full_console_logs_path.as_deref().and_then(console_end);
+            let path = results.full_console_logs_path.clone();
+            let console = spawn_blocking(|| console_end(&path?)).await?;
             console_output::add(
                 &mut evidence,
                 console.unwrap_or_default(),
@@ -139,8 +146,8 @@ impl Xcode<'_> {
             )
             .await;
         }
-        attached.summary = explain_crash(results, &mut evidence);
-        Findings { evidence, attachments: attached, ..Findings::default() }
+        attached.summary = explain_crash(results, &mut evidence).await?;
+        Ok(Findings { evidence, attachments: attached, ..Findings::default() })
     }
 
     /// Doubts if the results name a scheme or plan other than the selected one. Xcode 26 reveals its
@@ -185,7 +192,7 @@ impl Xcode<'_> {
 
 /// When the app dies at launch Xcode reports no failure, and only the console says why.
 /// Returns the report's summary in that case.
-fn explain_crash(results: &TestResults, evidence: &mut Evidence) -> Option<String> {
+async fn explain_crash(results: &TestResults, evidence: &mut Evidence) -> Result<Option<String>> {
     let none_ran = results.counts.ran() == 0 && results.counts.not_run > 0;
     let has_crashed = evidence
         .tests
@@ -193,22 +200,25 @@ fn explain_crash(results: &TestResults, evidence: &mut Evidence) -> Option<Strin
         .flat_map(|run| &run.cases)
         .any(|case| case.status == TestStatus::Crashed);
     let is_unexplained = evidence.outcome == Outcome::Failed && results.counts.failed == 0;
-    let console = results
-        .full_console_logs_path
-        .as_deref()
-        .filter(|_| none_ran || has_crashed || is_unexplained)
-        .and_then(console_end)
-        .unwrap_or_default();
-    let Some(cause) = log::crash_cause(&console) else {
-        evidence.excerpts.extend(last_lines(&console).filter(|_| none_ran));
-        return None;
+    let path = results.full_console_logs_path.clone();
+    let Some(path) = path.filter(|_| none_ran || has_crashed || is_unexplained) else {
+        return Ok(None);
+    };
+    let search = move || {
+        let console = console_end(&path).unwrap_or_default();
+        (log::crash_cause(&console), last_lines(&console))
+    };
+    let (cause, last_lines) = spawn_blocking(search).await?;
+    let Some(cause) = cause else {
+        evidence.excerpts.extend(last_lines.filter(|_| none_ran));
+        return Ok(None);
     };
     evidence.excerpts.push(cause);
     if none_ran {
         evidence.outcome = Outcome::Failed;
         evidence.doubts.clear();
     }
-    none_ran.then(|| "the app crashed before any test ran".to_owned())
+    Ok(none_ran.then(|| "the app crashed before any test ran".to_owned()))
 }
 
 /// A doubt if the bundle lacks tests that Xcode says passed, as when the exports of parallel runs overwrite
