@@ -34,10 +34,13 @@ pub struct TestBundle {
     /// Each as `Suite/test()`.
     pub failed_ui_tests: Vec<String>,
     pub test_targets: Vec<String>,
+    /// The most that any way of counting its tests and their runs can give.
+    pub most_results: usize,
 }
 
 impl TestBundle {
     fn new(summary: Summary, tree: Tree) -> Self {
+        let results: usize = tree.test_nodes.iter().map(|node| node.count_results(false)).sum();
         let mut walk = Walk::default();
         for node in tree.test_nodes {
             walk.visit(node, None, "");
@@ -79,6 +82,7 @@ impl TestBundle {
             }),
             failed_ui_tests: walk.failed_ui_tests,
             test_targets: walk.test_targets,
+            most_results: results.max(counts.ran()),
         }
     }
 

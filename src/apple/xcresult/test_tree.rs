@@ -93,6 +93,13 @@ impl Node {
         }
     }
 
+    /// The tests at or below this node, and every node below those, such as an argument or a repetition.
+    pub fn count_results(&self, is_in_case: bool) -> usize {
+        let is_in_case = is_in_case || self.node_type == Kind::Case;
+        let below = self.children.iter().map(|child| child.count_results(is_in_case));
+        usize::from(is_in_case) + below.sum::<usize>()
+    }
+
     /// Each argument, device and configuration has its own repetitions. The highest counts are used.
     fn runs(&self) -> Runs {
         let mut own = Runs::default();

@@ -92,7 +92,9 @@ impl Xcode<'_> {
                 let proven = bundle.evidence.tests.as_ref().filter(|_| reply.is_ok());
                 let doubts = [
                     bundle.names_another(scheme, plan.as_deref()),
-                    proven.and_then(|proven| doubt_on_missing_passes(&claimed, proven)),
+                    proven.and_then(|proven| {
+                        doubt_on_missing_passes(&claimed, proven, bundle.most_results)
+                    }),
                 ];
                 evidence.doubts.extend(doubts.into_iter().flatten().map(Doubt::from));
                 attached.bundle_path = Some(path);
@@ -223,7 +225,11 @@ async fn explain_crash(results: &TestResults, evidence: &mut Evidence) -> Result
 
 /// A doubt if the bundle lacks tests that Xcode says passed, as when the exports of parallel runs overwrite
 /// each other.
-fn doubt_on_missing_passes(claimed: &TestRun, proven: &TestRun) -> Option<String> {
+fn doubt_on_missing_passes(
+    claimed: &TestRun,
+    proven: &TestRun,
+    most_results: usize,
+) -> Option<String> {
     let (claimed_count, proven_count) = (claimed.counts().ran(), proven.counts().ran());
     if proven_count == 0 {
         return None;
@@ -231,6 +237,11 @@ fn doubt_on_missing_passes(claimed: &TestRun, proven: &TestRun) -> Option<String
         return Some(
             "Xcode says that no test ran, so the result bundle may be another run's".to_owned(),
         );
+    } else if claimed.unnamed.passed > 0 && claimed_count > most_results {
+        // Xcode names only 100 results, so the rest can be checked by number alone.
+        return Some(format!(
+            "Xcode says that {claimed_count} tests ran, but the result bundle holds only {proven_count}"
+        ));
     }
     // How Xcode names the runs of a parameterised test is unknown, so only functions are compared.
     fn function(name: &str) -> &str {

@@ -268,6 +268,22 @@ fn tests_disabled_elsewhere_are_no_excuse_in_a_plan_past_xcodes_cut_either() {
 }
 
 #[test]
+fn passes_that_xcode_only_counts_must_fit_in_the_bundle() {
+    let test = |project: Value, passed: usize| {
+        let counts = json!({"passed": passed, "total": passed, "failed": 0, "notRun": 0});
+        let faults = json!({"RunAllTests": {"amend": {"results": [], "counts": counts}}});
+        World::with(json!({"project": project, "faults": faults})).call("test", json!({}))
+    };
+    let one_lost = json!({"outcomes": {"ShopTests/CartTests/testTotal()": "notRun"}});
+    test(one_lost, 5).unverified().has("Xcode says that 5 tests ran").has("holds only 4");
+    test(json!({}), 5).passed();
+    // Xcode may count each argument of a parameterised test.
+    let parameterised =
+        json!({"id": "ShopTests/Prices/rounds(cents:)", "arguments": ["1", "2", "3"]});
+    test(json!({"tests": [parameterised]}), 3).passed().has("1 passed");
+}
+
+#[test]
 fn a_test_that_xcode_calls_passed_and_the_bundle_lacks_is_unverified() {
     test_with(json!({"bundle": {"outcomes": {TEST_TOTAL: "notRun"}}})).unverified();
 }
