@@ -34,13 +34,13 @@ pub struct TestBundle {
     /// Each as `Suite/test()`.
     pub failed_ui_tests: Vec<String>,
     pub test_targets: Vec<String>,
-    /// The most that any way of counting its tests and their runs can give.
+    /// An upper limit for Xcode's count of tests, which may include each argument and repetition.
     pub most_results: usize,
 }
 
 impl TestBundle {
     fn new(summary: Summary, tree: Tree) -> Self {
-        let results: usize = tree.test_nodes.iter().map(|node| node.count_results(false)).sum();
+        let results: usize = tree.test_nodes.iter().map(Node::count_results).sum();
         let mut walk = Walk::default();
         for node in tree.test_nodes {
             walk.visit(node, None, "");

@@ -94,10 +94,15 @@ impl Node {
     }
 
     /// The tests at or below this node, and every node below those, such as an argument or a repetition.
-    pub fn count_results(&self, is_in_case: bool) -> usize {
-        let is_in_case = is_in_case || self.node_type == Kind::Case;
-        let below = self.children.iter().map(|child| child.count_results(is_in_case));
-        usize::from(is_in_case) + below.sum::<usize>()
+    pub fn count_results(&self) -> usize {
+        match self.node_type {
+            Kind::Case => self.count_nodes(),
+            _ => self.children.iter().map(Self::count_results).sum(),
+        }
+    }
+
+    fn count_nodes(&self) -> usize {
+        1 + self.children.iter().map(Self::count_nodes).sum::<usize>()
     }
 
     /// Each argument, device and configuration has its own repetitions. The highest counts are used.
