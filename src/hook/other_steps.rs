@@ -3,12 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use regex::bytes::Regex;
-
 use super::build::{Build, View};
 use crate::evidence::command_line::CommandLine;
 use crate::model::{Evidence, Operation};
 use crate::os::{clock, file};
+use crate::text::byte_pattern;
 
 const SWIFT_SUCCESS: &str = "Build complete!";
 
@@ -59,8 +58,8 @@ pub fn own_length(build: &Build, stdout: &[u8]) -> Option<usize> {
             "Test run started|Test Suite '|Some test targets|error: Exited|error: Process",
         ),
     };
-    let end = Regex::new(&format!("(?m)^{last_line}.*\n?")).ok()?.find_iter(stdout).last()?.end();
-    (!Regex::new(goes_on).ok()?.is_match(&stdout[end..])).then_some(end)
+    let end = byte_pattern(&format!("(?m)^{last_line}.*\n?")).find_iter(stdout).last()?.end();
+    (!byte_pattern(goes_on).is_match(&stdout[end..])).then_some(end)
 }
 
 /// Whether `old` has each error and failed test of `shown`.

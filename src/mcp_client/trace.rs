@@ -9,17 +9,17 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 use regex::bytes::Regex;
 
 use crate::os::clock;
+use crate::text::byte_pattern;
 
 /// What Xcode is told to type may be a password. This matches to the end of the JSON string that holds it.
-static TYPED_TEXT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?-u)(keyboard kbd )(?:[^"\\]|\\.)*"#).expect("the pattern is valid")
-});
+static TYPED_TEXT: LazyLock<Regex> =
+    LazyLock::new(|| byte_pattern(r#"(?-u)(keyboard kbd )(?:[^"\\]|\\.)*"#));
 
 /// An app may print a password. This matches a console line in a reply's object, and in its copy as JSON text.
 static CONSOLE_LINE: LazyLock<Regex> = LazyLock::new(|| {
     let in_object = r#"("content" ?: ?")(?:[^"\\]|\\.)*"#;
     let in_text = r#"(\\"content\\" ?: ?\\")(?:[^"\\]|\\[^"\\]|\\\\\\?.)*"#;
-    Regex::new(&format!("(?-u){in_object}|{in_text}")).expect("the pattern is valid")
+    byte_pattern(&format!("(?-u){in_object}|{in_text}"))
 });
 
 #[derive(Clone, Debug, Default)]

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
-pub use pattern::pattern;
+pub use pattern::{byte_pattern, pattern};
 
 const SUGGESTIONS: usize = 8;
 

@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 use parking_lot::RwLock;
 use regex::{Regex, bytes};
 
-use super::pattern;
+use super::pattern::{byte_pattern, pattern};
 
 pub const HIDDEN: &str = "<hidden>";
 /// A shorter value, such as `true`, would also match unrelated text.
@@ -165,9 +165,8 @@ fn exported(line: &str) -> Option<(&str, &str)> {
 
 /// The command that sets a variable, or that runs the script once all are set.
 fn find_command(line: &[u8]) -> Option<bytes::Match<'_>> {
-    static COMMAND: LazyLock<bytes::Regex> = LazyLock::new(|| {
-        bytes::Regex::new("export |declare -x |setenv |/bin/sh ").expect("the pattern is valid")
-    });
+    static COMMAND: LazyLock<bytes::Regex> =
+        LazyLock::new(|| byte_pattern("export |declare -x |setenv |/bin/sh "));
     COMMAND.find(&line[..line.len().min(MAX_MARGIN_BYTES)])
 }
 

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::text::pattern;
 use crate::{history, text};
 
 /// How much is read from each end of a long file.
@@ -65,8 +66,7 @@ pub fn keep(job_folder: &Path, lines: &[String]) {
 }
 
 pub fn lines(text: &str) -> impl Iterator<Item = String> {
-    static ERASED_RUN: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(&format!("{ERASED}+")).expect("the pattern is valid"));
+    static ERASED_RUN: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("{ERASED}+")));
     text.lines()
         .filter(|line| !line.trim().is_empty())
         .map(|line| text::printable(&ERASED_RUN.replace_all(line, MASK)).into_owned())
